@@ -1,0 +1,47 @@
+"""Ainet: explore, run and replay Agent Interaction Nets. See docs/python-api.md."""
+
+from ainet_semantics.explaining.steps import Step
+from ainet_semantics.explorer.confluence import Confluence
+from ainet_semantics.explorer.exploration import Exploration
+from ainet_semantics.explorer.survey import Progress
+from ainet_semantics.explorer.traces import Trace
+from ainet_semantics.files.diagnostics import Diagnostic, InputError
+from ainet_semantics.files.schema import json_schema
+from ainet_semantics.files.writer import dumps
+from ainet_semantics.ir.limits import Cutoff
+from ainet_semantics.ir.log import Call, Choice, ReplayError
+from ainet_semantics.ir.program import Program
+from ainet_semantics.ir.results import Outcome, Run
+
+from .drawing import render, render_states, render_trace
+from .exploring import confluence, explore
+from .loading import load, loads
+from .running import replay, run
+
+__all__ = [
+    "Call",
+    "Choice",
+    "Confluence",
+    "Cutoff",
+    "Diagnostic",
+    "Exploration",
+    "InputError",
+    "Outcome",
+    "Program",
+    "Progress",
+    "ReplayError",
+    "Run",
+    "Step",
+    "Trace",
+    "confluence",
+    "dumps",
+    "explore",
+    "json_schema",
+    "load",
+    "loads",
+    "render",
+    "render_states",
+    "render_trace",
+    "replay",
+    "run",
+]

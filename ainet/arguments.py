@@ -1,0 +1,22 @@
+"""Checks on the arguments of the public functions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ainet_semantics.files.diagnostics import Diagnostic, InputError, listing
+
+
+def usage_error(message: str, fix: str) -> InputError:
+    return InputError(Diagnostic(code="E-USAGE-01", message=message, help=fix))
+
+
+def require_at_least(least: int, **arguments: int) -> None:
+    for name, value in arguments.items():
+        if type(value) is not int or value < least:
+            raise usage_error(f"`{name}` cannot be {value!r}", f"give a whole number of at least {least}")
+
+
+def require_among(name: str, value: str, known: Collection[str]) -> None:
+    if value not in known:
+        raise usage_error(f"`{name}` cannot be {value!r}", f"choose among {listing(known)}")

@@ -1,0 +1,68 @@
+"""The `ain` command."""
+
+from __future__ import annotations
+
+import io
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from ainet_semantics.files.diagnostics import InputError
+
+from ..arguments import usage_error
+from . import drawing, exploring, formats, running, stepping
+from .terminal import Exit, print_json
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="ainet")
+def ain() -> None:
+    """Explore, run and replay Agent Interaction Nets.
+
+    Exit status: 0 it holds or finished, 1 a fault, 2 the input cannot be read, 3 inconclusive.
+    """
+
+
+for command in (
+    exploring.explore,
+    exploring.confluence,
+    running.run,
+    running.replay,
+    stepping.step,
+    drawing.render,
+    formats.schema,
+):
+    ain.add_command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = ain.main(arguments, standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = Exit.BAD_INPUT
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "ain"
+        status = _refuse(usage_error(error.format_message(), f"see `{command} --help`"), arguments)
+    except InputError as error:
+        status = _refuse(error, arguments)
+    except click.Abort:
+        status = Exit.INCONCLUSIVE
+    except Exception:
+        # Python's own status for this is 1, which would read as a fault in the user's net.
+        traceback.print_exc()
+        status = Exit.CRASH
+    sys.exit(status)
+
+
+def _refuse(error: InputError, arguments: Sequence[str]) -> Exit:
+    click.echo(str(error), err=True)
+    if "--json" in arguments:
+        print_json({"diagnostics": error.diagnostics})
+    return Exit.BAD_INPUT

@@ -1,0 +1,142 @@
+"""Results as text for people, and as the JSON of docs/commands.md."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ainet_semantics.explorer.confluence import Confluence
+from ainet_semantics.explorer.exploration import Exploration
+from ainet_semantics.explorer.traces import Trace
+from ainet_semantics.files.writer import result_net
+from ainet_semantics.ir.results import Ending, Run
+
+_MOST_OUTCOMES = 20
+_MOST_STEPS = 60
+_MOST_RULES = 20
+_TERM_WIDTH = 300
+
+_MEANINGS = {
+    "ok": "no schedule and no answer leads to a fault",
+    "stuck": "cells meet and cannot fire",
+    "deadlock": "cells wait for ever",
+    "starved": "an output never gets its value",
+    "livelock": "a run can reach a state from which it never ends",
+    "violation": "a property fails",
+    "incomplete": "no fault so far, but the search did not finish",
+}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def exploration_json(result: Exploration) -> dict[str, Any]:
+    report: dict[str, Any] = {
+        "verdict": result.verdict,
+        "states": result.states,
+        "transitions": result.transitions,
+        "complete": result.complete,
+        "cutoff": result.cutoff,
+        "outcome_count": result.outcome_count,
+        "outcomes_truncated": result.outcomes_truncated,
+        "outcomes": [{"status": each.status, "net": result_net(each.net)} for each in result.outcomes],
+        "unfired_rules": result.unfired_rules,
+    }
+    if trace := result.counterexample:
+        report |= {
+            "counterexample": trace.steps,
+            "loop_start": trace.loop_start,
+            "explanation": trace.explanation,
+        }
+    if result.cycle:
+        report["cycle"] = _trace_json(result.cycle)
+    return report
+
+
+def exploration_text(result: Exploration) -> Iterator[str]:
+    yield f"{result.verdict}: {_MEANINGS[result.verdict]}"
+    yield f"{count(result.states, 'state')}, {count(result.transitions, 'transition')}"
+    if result.cutoff:
+        yield f"Stopped early: {result.cutoff}."
+    elif not result.complete:
+        yield "Stopped at the first fault; --keep-going looks for more."
+    if trace := result.counterexample:
+        yield from ["", *trace.explanation, ""]
+        yield "Counterexample, replayed on the oracle:" if trace.steps else "The net is so from the start."
+        yield from _steps(trace)
+    if result.outcome_count:
+        yield from ["", count(result.outcome_count, "outcome") + (":" if result.complete else " so far:")]
+        shown = result.outcomes[:_MOST_OUTCOMES]
+        for outcome in shown:
+            yield from _ending(outcome, f"  {outcome.status:<9}", _TERM_WIDTH)
+        yield from _more(result.outcome_count - len(shown))
+    if result.cycle:
+        yield from ["", "A run may go round this loop for ever (--require terminates makes that a fault):"]
+        yield from _steps(result.cycle)
+    if result.unfired_rules:
+        yield from ["", "Never fired:", *(f"  {rule}" for rule in result.unfired_rules[:_MOST_RULES])]
+        yield from _more(len(result.unfired_rules) - _MOST_RULES)
+
+
+def confluence_json(result: Confluence) -> dict[str, Any]:
+    return {
+        "verdict": result.verdict,
+        "reason": result.reason,
+        "schedules": list(map(_trace_json, result.schedules)),
+    }
+
+
+def confluence_text(result: Confluence) -> Iterator[str]:
+    yield f"{result.verdict}: {result.reason}"
+    for name, trace in zip("AB", result.schedules, strict=False):
+        yield from ["", f"Schedule {name}:", *_steps(trace)]
+        yield from (f"  {line}" for line in trace.explanation)
+        yield from _ending(trace.end, "  ", _TERM_WIDTH)
+
+
+def run_json(result: Run) -> dict[str, Any]:
+    return {
+        "status": result.status,
+        "interactions": result.interactions,
+        "explanation": result.explanation,
+        "net": result_net(result.net),
+    }
+
+
+def run_text(result: Run) -> Iterator[str]:
+    yield f"{result.status} after {count(result.interactions, 'interaction')}"
+    yield from result.explanation
+    if result.net.free:
+        yield from _ending(result, "", _TERM_WIDTH if result.status == "incomplete" else None)
+
+
+def _trace_json(trace: Trace) -> dict[str, Any]:
+    return {"steps": trace.steps, "loop_start": trace.loop_start, "net": result_net(trace.end.net)}
+
+
+def _ending(ending: Ending, start: str, width: int | None) -> Iterator[str]:
+    terms = [f"{port} = {term}" for port, term in ending.terms(width=width).items()]
+    for index, term in enumerate(terms or [f"no free port; {count(len(ending.net.cells), 'cell')} left"]):
+        yield (" " * len(start) if index else start) + term
+
+
+def _steps(trace: Trace) -> Iterator[str]:
+    steps = list(trace.steps)
+    while steps and steps[-1].incidental:
+        steps.pop()
+    hidden = range(_MOST_STEPS // 2, len(steps) - _MOST_STEPS // 2)
+    for index, step in enumerate(steps):
+        if index == trace.loop_start:
+            yield "  then, over and over:" if index else "  over and over:"
+        if index not in hidden:
+            yield f"  {index + 1:>3}. {step.label:<10} {step.text}"
+        elif index == hidden.start:
+            yield f"       ... {count(len(hidden), 'step')}; --json has them all"
+    if len(steps) < len(trace.steps):
+        yield f"       ... and {count(len(trace.steps) - len(steps), 'step')} to finish the run"
+
+
+def _more(number: int) -> Iterator[str]:
+    if number > 0:
+        yield f"  ... and {number:,} more"

@@ -1,0 +1,1 @@
+"""The executable semantics of Agent Interaction Nets. Its public face is the `ainet` package."""

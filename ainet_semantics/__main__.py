@@ -1,0 +1,3 @@
+from ainet.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Steps and faults, told in the names that the program uses."""

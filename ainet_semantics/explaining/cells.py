@@ -1,0 +1,46 @@
+"""Naming a cell, a port or a rule so that its author can find it."""
+
+from __future__ import annotations
+
+from ..ir.expressions import abridge
+from ..ir.program import Case, Program, Rule
+from ..ir.source import Path
+from ..ir.terms import arguments
+from ..ir.values import to_json
+from ..oracle.net import Cell
+
+_DATA_WIDTH = 70
+
+
+def cell_text(cell: Cell) -> str:
+    data = abridge(", ".join(arguments(cell.data)), _DATA_WIDTH)
+    return f"{cell.agent.name}({data})" if data else cell.agent.name
+
+
+def call_text(op: Cell, request: Cell) -> str:
+    return f"{op.data['op']}({abridge(to_json(request.data['input']), _DATA_WIDTH)})"
+
+
+def located(program: Program, cell: Cell) -> str:
+    """The cell with the line that writes it, if a line does."""
+    written = cell.origin and cell.origin.agent is cell.agent
+    return cell_text(cell) + (line_of(program, cell.origin.path) if cell.origin and written else "")
+
+
+def line_of(program: Program, path: Path) -> str:
+    """Nothing for a file that is all on one line."""
+    source = program.source
+    return f" (line {source.line(path)})" if source.position(len(source.text) - 1)[0] > 1 else ""
+
+
+def port_text(cell: Cell, index: int) -> str:
+    port = f"`{cell.agent.ports[index]}`"
+    if cell.origin and cell.origin.agent is cell.agent:
+        return f"{port} (wire `{cell.origin.wires[index]}`)"
+    return port
+
+
+def case_text(program: Program, rule: Rule, case: Case) -> str:
+    if len(rule.cases) == 1:
+        return rule.title + line_of(program, rule.path)
+    return f"{rule.title}, case {rule.cases.index(case) + 1}{line_of(program, case.path)}"

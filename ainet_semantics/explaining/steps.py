@@ -1,0 +1,97 @@
+"""A transition as a step of a trace."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from ..ir.expressions import abridge
+from ..ir.program import Program
+from ..ir.values import to_json
+from ..oracle.names import spell
+from ..oracle.schedule import job_of
+from ..oracle.transition import Identity, RuleId, Transition
+from .cells import call_text, cell_text, line_of, located, port_text
+
+
+class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    label: str
+    rule: RuleId
+    text: str
+    cells: tuple[str, ...]  # causal names; the first is the subject
+    agents: tuple[str, ...]
+    choice: int
+    job: str | None = None
+    wire: str | None = None
+    seq: int | None = None
+    epoch: int | None = None
+    incidental: bool = False  # it finishes the run, but the fault does not depend on it
+
+    @property
+    def identity(self) -> Identity:
+        return self.rule, int(self.cells[0], 16), self.choice
+
+
+def step_of(program: Program, transition: Transition, *, incidental: bool = False) -> Step:
+    packet = transition.packet
+    ends_call = transition.rule in ("EFF-DONE", "EFF-FAIL", "EFF-CANCEL")
+    return Step(
+        label=transition.label,
+        rule=transition.rule,
+        text=step_text(program, transition),
+        cells=tuple(spell(cell.name) for cell in transition.cells),
+        agents=tuple(cell.agent.name for cell in transition.cells),
+        choice=transition.choice,
+        job=job_of(transition.cells[0]) if ends_call else None,
+        wire=spell(packet.wire) if packet else None,
+        seq=packet.seq if packet else None,
+        epoch=packet.epoch if packet else None,
+        incidental=incidental,
+    )
+
+
+def step_text(program: Program, transition: Transition) -> str:
+    subject, other = transition.cells[0], transition.cells[-1]
+    if transition.packet:
+        return _network_text(transition)
+    if answer := transition.answer:
+        verb = "answers" if answer.ok else "fails with"
+        return f"{call_text(subject, subject)} {verb} {abridge(to_json(answer.value), 70)}"
+    if case := transition.case:
+        return f"{cell_text(subject)} >< {cell_text(other)}{line_of(program, case.path)}"
+    match transition.rule:
+        case "STEP/erase":
+            return f"Era erases {cell_text(other)}"
+        case "STEP/annihilate":
+            return f"{cell_text(subject)} and {cell_text(other)} annihilate"
+        case "STEP/copy":
+            return f"{cell_text(subject)} copies {cell_text(other)}"
+        case "STEP/select" | "STEP/amb":
+            port = port_text(subject, transition.choice)
+            return f"{located(program, subject)} takes {cell_text(other)} on {port}"
+        case "STEP/select-none":
+            return f"every input of {located(program, subject)} is Era"
+        case "EFF-REQ":
+            return f"{call_text(other, subject)} starts" + (
+                line_of(program, subject.origin.path) if subject.origin else ""
+            )
+        case "EFF-CANCEL":
+            return f"{call_text(subject, subject)} is cancelled"
+    return f"{located(program, subject)} has all its inputs"
+
+
+def _network_text(transition: Transition) -> str:
+    packet = transition.packet
+    assert packet
+    cell, there = cell_text(packet.payload), packet.destination
+    match transition.rule:
+        case "REMOTE":
+            return f"{cell} leaves {packet.payload.node} for {there} (seq {packet.seq})"
+        case "REMOTE/resend":
+            return f"{cell} is sent to {there} again (seq {packet.seq})"
+        case "RECV/duplicate":
+            return f"{there} drops a duplicate of {cell} (seq {packet.seq})"
+        case "RECV/fenced":
+            return f"a late write of {cell} under epoch {packet.epoch} is fenced off"
+        case "MIGRATE":
+            return f"{there} takes the lease of {cell} from {packet.payload.node} (epoch {packet.epoch})"
+    return f"{cell} arrives at {there} (seq {packet.seq}, epoch {packet.epoch})"

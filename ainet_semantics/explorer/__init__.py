@@ -1,0 +1,1 @@
+"""The search over every schedule and every answer of the effects."""

@@ -1,0 +1,80 @@
+"""Which steps of a trace each cell and wire depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..ir.isomorphism import Port
+from ..oracle.net import Cell, Net
+from ..oracle.transition import Transition
+
+
+class _Event:
+    """A step; or, with no index, the joining of two wires, which may be the work of unrelated steps."""
+
+    __slots__ = ("causes", "index")
+
+    def __init__(self, index: int | None, causes: Iterable[_Event | None]) -> None:
+        self.index = index
+        self.causes = [cause for cause in causes if cause]
+
+
+class History:
+    """Fires transitions on a net, and remembers what made each cell and wire."""
+
+    def __init__(self, net: Net) -> None:
+        self.net = net
+        self._steps: list[_Event] = []
+        self._cells: dict[int, _Event | None] = dict.fromkeys(net.cells)
+        self._wires: dict[Port, _Event] = {}
+
+    def fire(self, transition: Transition) -> None:
+        net = self.net
+        step = _Event(len(self._steps), self._behind(transition.cells))
+        self._steps.append(step)
+        subject = transition.cells[0]
+        rewired = [] if transition.packet else [port for cell in transition.cells for port in cell.ports]
+        far_ends = {net.wires[port]: port for port in rewired}
+        transition.fire(net)
+        if transition.packet:
+            self._cells[subject.name] = step
+        for name in reversed(net.cells):
+            if name in self._cells:
+                break
+            self._cells[name] = step
+        for port, old_peer in far_ends.items():
+            if (peer := net.wires.get(port, old_peer)) != old_peer:
+                joined = _Event(None, [step, self._wires.get(port), self._wires.get(peer)])
+                self._wires[port] = self._wires[peer] = joined
+
+    def past_of(self, cells: Iterable[Cell]) -> list[int]:
+        """The steps that made these cells and the wires between them, one branch after another."""
+        return _in_causal_order(self._behind(cells))
+
+    def all_steps(self) -> list[int]:
+        return _in_causal_order(self._steps[::-1])
+
+    def _behind(self, cells: Iterable[Cell]) -> list[_Event | None]:
+        present = {cell.name: cell for cell in cells}
+        events = [self._cells[name] for name in present]
+        for cell in present.values():
+            inner = (port for port in cell.ports if self.net.wires.get(port, (None,))[0] in present)
+            events += [self._wires.get(port) for port in inner]
+        return events
+
+
+def _in_causal_order(goals: Iterable[_Event | None]) -> list[int]:
+    order = []
+    seen = set()
+    root = _Event(None, goals)
+    calls = [(root, iter(root.causes))]
+    while calls:
+        event, causes = calls[-1]
+        if cause := next((cause for cause in causes if cause not in seen), None):
+            seen.add(cause)
+            calls.append((cause, iter(cause.causes)))
+        else:
+            calls.pop()
+            if event.index is not None:
+                order.append(event.index)
+    return order

@@ -1,0 +1,193 @@
+"""Whether the result depends on the schedule, once each call's answer is fixed."""
+
+from __future__ import annotations
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from ..ir.limits import Cutoff
+from ..ir.program import Program
+from ..ir.values import digest, token
+from ..oracle.net import Net
+from ..oracle.schedule import job_of, schedule
+from ..oracle.transition import Identity, Transition
+from .graph import Vertex
+from .identity import named_key, outcome_key, state_key
+from .model import NetModel, State
+from .survey import Bounds, Progress, Survey
+from .traces import Trace, plain_trace
+
+_ENDLESS = b"endless"
+_MAX_ANSWERS = 1_000
+_WORK_BEFORE_SAMPLING = 50_000
+_SAMPLES = 6
+_LONGEST_SAMPLE = 10_000
+
+
+class Confluence(Struct, frozen=True):
+    verdict: Literal["confluent", "schedule-dependent", "incomplete"]
+    reason: str
+    schedules: tuple[Trace, ...] = ()  # two that differ, though no call is answered differently
+
+
+def confluence(start: Net, bounds: Bounds, progress: Callable[[Progress], None] | None) -> Confluence:
+    if not _can_decide(start.world.program):
+        return Confluence(
+            "confluent", "the program has no Select, Amb or Cancel, so no schedule decides anything"
+        )
+    survey = Survey(start, bounds, progress=progress)
+    survey.advance(work=_WORK_BEFORE_SAMPLING)
+    if not survey.finished and (difference := _sample_runs(start)):
+        return difference
+    survey.advance()
+    endless = _endless_states(survey)
+    if survey.finished and not survey.has_decisions:
+        return Confluence("confluent", "no run ever has a race to decide")
+    if survey.finished and not survey.outcome_keys:
+        return Confluence(
+            "incomplete", "there are races, but no run ends, so there are no results to compare"
+        )
+    if survey.finished and len(survey.outcome_keys) == 1 and not endless:
+        return Confluence("confluent", "every run ends alike")
+    if survey.cutoff:
+        return Confluence("incomplete", survey.cutoff)
+    return _compare_runs(Survey(start, bounds, progress=progress, model_class=_AnsweredModel), endless)
+
+
+def _can_decide(program: Program) -> bool:
+    bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
+    return any(cell.agent.name in ("Select", "Amb", "Cancel") for body in bodies for cell in body.cells)
+
+
+def _sample_runs(start: Net) -> Confluence | None:
+    """In a net too large to search, a few random schedules often differ."""
+    for answers in range(_SAMPLES):
+        runs = dict(filter(None, (_sample(start, answers, seed) for seed in range(_SAMPLES))))
+        if len(runs) > 1:
+            return _differ(plain_trace(start, steps) for steps in list(runs.values())[:2])
+    return None
+
+
+def _sample(start: Net, answers: int, seed: int) -> tuple[bytes, list[Identity]] | None:
+    def allowed(transition: Transition) -> bool:
+        if transition.answer is None:
+            return True
+        pending = transition.cells[0]
+        count = len(start.world.answers(pending))
+        return transition.choice == random.Random(f"{answers} {job_of(pending)}").randrange(count)
+
+    net = start.copy()
+    net.touched += net.cells
+    try:
+        steps = [each.identity for each in islice(schedule(net, seed, allowed), _LONGEST_SAMPLE)]
+    except Cutoff:
+        return None
+    return (outcome_key(net), steps) if len(steps) < _LONGEST_SAMPLE else None
+
+
+def _differ(schedules: Iterable[Trace]) -> Confluence:
+    return Confluence(
+        "schedule-dependent", "these two runs differ, and no call's answer does", tuple(schedules)
+    )
+
+
+def _endless_states(survey: Survey) -> set[bytes]:
+    """The keys of the states from which no outcome can be reached."""
+    vertices = survey.search.vertices.values()
+    before = defaultdict(list)
+    for vertex in vertices:
+        for successor in vertex.successors or ():
+            before[successor].append(vertex)
+    may_end = [vertex for vertex in vertices if not vertex.successors]
+    for vertex in may_end:
+        may_end += before.pop(vertex, ())
+    return set(survey.search.vertices) - {vertex.key for vertex in may_end}
+
+
+class _AnsweredState(State):
+    __slots__ = ("answers", "ends_here")
+
+    def __init__(self, state: State, answers: Mapping[str, str]) -> None:
+        super().__init__(state.net, state.steps)
+        self.answers = answers  # by job id
+        self.ends_here = False
+
+
+class _AnsweredModel(NetModel):
+    """States are the same only if their causal names and the answers so far are the same too."""
+
+    def initial(self) -> State:
+        return _AnsweredState(super().initial(), {})
+
+    def key(self, state: State) -> bytes:
+        assert isinstance(state, _AnsweredState)
+        return named_key(state.net) + digest(repr(sorted(state.answers.items()))).encode()
+
+    def size(self, state: State) -> int:
+        assert isinstance(state, _AnsweredState)
+        return super().size(state) + len(state.answers)
+
+    def successors(self, state: State, *, fully: bool) -> tuple[Iterable[State], bool]:
+        assert isinstance(state, _AnsweredState)
+        if state.ends_here:
+            return (), False
+        if len(state.answers) > _MAX_ANSWERS:
+            raise Cutoff(f"a run makes more than {_MAX_ANSWERS:,} calls")
+        answers = {
+            each.identity: {job_of(each.cells[0]): f"{each.answer.ok} {token(each.answer.value)}"}
+            for each in state.transitions
+            if each.answer
+        }
+        successors, partly = super().successors(state, fully=fully)
+        return (
+            _AnsweredState(later, {**state.answers, **answers.get(later.steps[0], {})})
+            for later in successors
+        ), partly
+
+
+class _Endings:
+    """The ends of runs so far. A set of them is an integer with a bit for each."""
+
+    def __init__(self) -> None:
+        self.found: list[tuple[Vertex, bytes]] = []
+        self._with_result: defaultdict[bytes, int] = defaultdict(int)
+        self._with_job: defaultdict[str, int] = defaultdict(int)
+        self._with_answer: defaultdict[tuple[str, str], int] = defaultdict(int)
+
+    def add(self, vertex: Vertex, result: bytes, answers: Mapping[str, str]) -> tuple[Vertex, bytes] | None:
+        """An earlier run with another result, that answered no job differently."""
+        bit = 1 << len(self.found)
+        rivals = (bit - 1) & ~self._with_result[result]
+        for job, answer in answers.items():
+            rivals &= ~self._with_job[job] | self._with_answer[job, answer]
+            self._with_job[job] |= bit
+            self._with_answer[job, answer] |= bit
+        self._with_result[result] |= bit
+        self.found.append((vertex, result))
+        return self.found[(rivals & -rivals).bit_length() - 1] if rivals else None
+
+
+def _compare_runs(survey: Survey, endless: set[bytes]) -> Confluence:
+    endings = _Endings()
+    try:
+        for vertex, state in survey.visits:
+            assert isinstance(state, _AnsweredState)
+            state.ends_here = not state.transitions or (bool(endless) and state_key(state.net) in endless)
+            if not state.ends_here:
+                continue
+            result = _ENDLESS if state.transitions else outcome_key(state.net)
+            if rival := endings.add(vertex, result, state.answers):
+                return _differ(_schedule(survey, *ending) for ending in (rival, (vertex, result)))
+    except Cutoff as cutoff:
+        return Confluence("incomplete", str(cutoff))
+    return Confluence("confluent", "runs that get the same answers end alike, whoever wins their races")
+
+
+def _schedule(survey: Survey, vertex: Vertex, result: bytes) -> Trace:
+    trace = plain_trace(survey.model.start, survey.steps_to(vertex))
+    return structs.replace(trace, explanation=("From here it never ends.",)) if result == _ENDLESS else trace

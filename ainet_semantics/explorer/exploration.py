@@ -1,0 +1,128 @@
+"""From a program to a verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias, get_args
+
+from msgspec import Struct, structs
+
+from ..explaining.cells import case_text
+from ..ir.results import Outcome, Status
+from ..oracle.net import Net
+from ..oracle.snapshot import snapshot
+from .graph import Vertex, is_trap, shortest_cycle
+from .survey import Bounds, Progress, Survey
+from .traces import Trace, lasso, trace_to_fault
+
+Verdict: TypeAlias = Literal["stuck", "deadlock", "starved", "livelock", "violation", "incomplete", "ok"]
+
+# In units of NetModel.work, of which a second has about 150,000.
+_GRACE = 10_000
+_SLICE = 400_000
+_SCOUT_SLICE = 40_000
+_SCOUT_STATES = 20_000
+
+
+class Exploration(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    states: int
+    transitions: int
+    outcomes: tuple[Outcome, ...]  # faults first
+    outcome_count: int
+    complete: bool  # every state was reached, or shown not to matter
+    cutoff: str | None  # the bound that ended the search
+    counterexample: Trace | None
+    cycle: Trace | None  # one that is no fault: a run may leave it, or the program is a service
+    unfired_rules: tuple[str, ...]  # known only when the search is complete
+
+    @property
+    def outcomes_truncated(self) -> bool:
+        return len(self.outcomes) < self.outcome_count
+
+
+def explore(
+    start: Net,
+    bounds: Bounds,
+    *,
+    keep_going: bool,
+    reduce: bool,
+    max_outcomes: int,
+    must_terminate: bool,
+    progress: Callable[[Progress], None] | None,
+) -> Exploration:
+    survey = Survey(start, bounds, reduce=reduce, outcomes_to_keep=max_outcomes, progress=progress)
+    scout = Survey(
+        start, structs.replace(bounds, max_states=min(bounds.max_states, _SCOUT_STATES)), fully=True
+    )
+    _search(survey, scout, keep_going=keep_going)
+    fired = survey.model.fired
+    verdict, counterexample = _worst_fault(survey, scout, must_terminate=must_terminate)
+    cycles = survey.search.cycles()
+    kept = [(status, net) for status in get_args(Status) for net in survey.outcomes[status]]
+    return Exploration(
+        verdict=verdict,
+        states=len(survey.search.vertices),
+        transitions=fired,
+        outcomes=tuple(Outcome(snapshot(net), status) for status, net in kept[:max_outcomes]),
+        outcome_count=len(survey.outcome_keys),
+        complete=survey.finished,
+        cutoff=survey.cutoff,
+        counterexample=counterexample,
+        cycle=_round_trip(survey, cycles[-1]) if cycles and not counterexample else None,
+        unfired_rules=_unfired_rules(survey) if survey.finished else (),
+    )
+
+
+def _search(survey: Survey, scout: Survey, *, keep_going: bool) -> None:
+    """A part that runs for ever, never repeating a state, can keep a reduced search from a fault.
+
+    So a long search gives a tenth of its time to a scout, which puts nothing off.
+    """
+
+    def enough() -> bool:
+        # A small net is finished even after a fault, so that it gets the same verdict in every mode.
+        return not keep_going and bool(survey.faults or scout.faults) and survey.model.work > _GRACE
+
+    slices = 0
+    while survey.can_go_on and not enough():
+        slices += 1
+        survey.advance(work=slices * _SLICE, until=enough)
+        if survey.model.has_put_off and not survey.finished and not enough():
+            scout.advance(work=slices * _SCOUT_SLICE)
+
+
+def _worst_fault(survey: Survey, scout: Survey, *, must_terminate: bool) -> tuple[Verdict, Trace | None]:
+    start, cycles = survey.model.start, survey.search.cycles()
+    traps = [] if start.world.program.document.service else [each for each in cycles if is_trap(each)]
+    verdict: Verdict
+    for verdict in ("stuck", "deadlock", "starved", "livelock", "violation"):
+        for finder in (survey, scout):
+            if verdict in finder.faults:
+                return verdict, trace_to_fault(start, finder.steps_to(finder.faults[verdict]), verdict)
+        if verdict == "livelock" and traps:
+            return verdict, _round_trip(survey, traps[0], "Once a run is in this loop, it can never end.")
+        if verdict == "violation" and must_terminate and cycles:
+            return verdict, _round_trip(survey, cycles[-1], "`terminates` fails: a run may loop for ever.")
+    return "ok" if survey.finished else "incomplete", None
+
+
+def _round_trip(survey: Survey, component: list[Vertex], *headline: str) -> Trace:
+    stem = component[0].path()
+    steps = survey.steps_along(stem + shortest_cycle(component))
+    trace = lasso(
+        survey.model.start,
+        [step for part in steps[: len(stem)] for step in part],
+        [step for part in steps[len(stem) :] for step in part],
+    )
+    return structs.replace(trace, explanation=(*headline, *trace.explanation))
+
+
+def _unfired_rules(survey: Survey) -> tuple[str, ...]:
+    program = survey.model.start.world.program
+    return tuple(
+        case_text(program, rule, case)
+        for rule in program.rules.values()
+        for case in rule.cases
+        if case not in survey.model.fired_cases
+    )

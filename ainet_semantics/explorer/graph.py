@@ -1,0 +1,75 @@
+"""The graph of states that a search leaves behind: paths and cycles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+
+class Vertex:
+    __slots__ = ("key", "parent", "partly", "successors")
+
+    def __init__(self, key: bytes, parent: Vertex | None) -> None:
+        self.key = key
+        self.parent = parent
+        self.successors: list[Vertex] | None = None  # until it is expanded
+        self.partly = False  # a reduction left successors out
+
+    def path(self) -> list[Vertex]:
+        """A shortest way here from the initial state."""
+        path = [self]
+        while path[-1].parent:
+            path.append(path[-1].parent)
+        return path[::-1]
+
+
+def cyclic_components(vertices: Iterable[Vertex]) -> list[list[Vertex]]:
+    """Tarjan's algorithm without recursion. Each component starts with the vertex first met."""
+    components = []
+    low: dict[Vertex, float] = {}  # the least depth in `open_vertices` that it reaches; infinite once closed
+    open_vertices: list[Vertex] = []
+    calls: list[tuple[Vertex, int, Iterator[Vertex]]] = []
+
+    def enter(vertex: Vertex) -> None:
+        low[vertex] = len(open_vertices)
+        calls.append((vertex, len(open_vertices), iter(vertex.successors or ())))
+        open_vertices.append(vertex)
+
+    for root in vertices:
+        if root not in low:
+            enter(root)
+        while calls:
+            vertex, depth, successors = calls[-1]
+            if unseen := next((successor for successor in successors if successor not in low), None):
+                enter(unseen)
+                continue
+            calls.pop()
+            low[vertex] = min([depth, *(low[successor] for successor in vertex.successors or ())])
+            if low[vertex] == depth:
+                component = open_vertices[depth:]
+                del open_vertices[depth:]
+                low.update(dict.fromkeys(component, float("inf")))
+                if len(component) > 1 or vertex in (vertex.successors or ()):
+                    components.append(component)
+    return components
+
+
+def is_trap(component: list[Vertex]) -> bool:
+    """No edge leaves it."""
+    inside = set(component)
+    return all(inside.issuperset(vertex.successors or ()) for vertex in component)
+
+
+def shortest_cycle(component: list[Vertex]) -> list[Vertex]:
+    """The vertices after the component's first, on a shortest way back to it."""
+    start, inside = component[0], set(component)
+    came_from: dict[Vertex, Vertex] = {}
+    frontier = [start]
+    for vertex in frontier:
+        for successor in vertex.successors or ():
+            if successor in inside and successor not in came_from:
+                came_from[successor] = vertex
+                frontier.append(successor)
+    cycle = [start]
+    while came_from[cycle[-1]] is not start:
+        cycle.append(came_from[cycle[-1]])
+    return cycle[::-1]

@@ -1,0 +1,111 @@
+"""The oracle as a transition system for the search, reduced or not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from ..ir.limits import Cutoff
+from ..ir.program import Case
+from ..oracle.net import Net
+from ..oracle.relation import enabled, enabled_at, network_faults
+from ..oracle.transition import Identity, Transition
+from .identity import state_key
+from .reduction import is_confluent, one_round, persistent_set
+
+_SHORTEST_CHAIN = 16
+_STEPS_BETWEEN_CHECKS = 1024
+
+
+class State:
+    """A net, and the steps that led to it from the state before."""
+
+    __slots__ = ("_transitions", "net", "steps")
+
+    def __init__(self, net: Net, steps: list[Identity]) -> None:
+        self.net = net
+        self.steps = steps
+        self._transitions: list[Transition] | None = None
+
+    @property
+    def transitions(self) -> list[Transition]:
+        if self._transitions is None:
+            self._transitions = enabled(self.net)
+        return self._transitions
+
+
+class NetModel:
+    def __init__(self, start: Net, *, reduce: bool, max_cells: float, check: Callable[[], None]) -> None:
+        self.start = start
+        self.reduce = reduce
+        self.max_cells = max_cells
+        self.check = check  # called now and then; it may raise Cutoff
+        self.fired = 0
+        self.work = 0  # steps fired and cells copied: a clock that is the same on every machine
+        self.fired_cases: set[Case | None] = set()
+        self.has_put_off = False
+
+    def initial(self) -> State:
+        return self._after(self.start, [], list(self.start.cells))
+
+    def key(self, state: State) -> bytes:
+        return state_key(state.net)
+
+    def size(self, state: State) -> int:
+        return len(state.net.cells)
+
+    def successors(self, state: State, *, fully: bool) -> tuple[Iterable[State], bool]:
+        net, transitions = state.net, state.transitions
+        if not transitions or net.second_copies:
+            return (), False
+        if not self.reduce:
+            return (self._after(net, [each], []) for each in transitions + network_faults(net)), False
+        confluent = one_round([each for each in transitions if is_confluent(each)])
+        choices = [each for each in transitions if not is_confluent(each)]
+        taken = choices if fully else [] if confluent else persistent_set(net, choices)
+        # A fault of the network commutes with all that does not touch its cell, so it can wait until then.
+        involved = {cell.name for each in confluent + taken for cell in each.cells}
+        faults = [fault for fault in network_faults(net) if fault.cells[0].name in involved]
+        moves = [[each] for each in taken + faults] + ([confluent] if confluent else [])
+        ready = [each.cells[0].name for each in confluent]
+        partly = len(taken) < len(choices)
+        self.has_put_off |= partly
+        return (self._after(net, move, ready) for move in moves), partly
+
+    def _after(self, before: Net, move: Sequence[Transition], ready: list[int]) -> State:
+        """Fire a move on a copy; then, in a reduced search, the confluent steps, round after round.
+
+        The chain is cut once it has taken as long as storing the state will, so that loops are noticed.
+        Rounds do not depend on names or order, so isomorphic states are cut alike.
+        """
+        self.check()
+        net = before.copy()
+        self.work += len(net.cells)
+        net.touched += ready
+        steps: list[Identity] = []
+        self._fire(net, move, steps)
+        longest = _SHORTEST_CHAIN + len(net.cells)
+        while self.reduce and net.touched and len(steps) < longest and not _may_fail(net):
+            touched, net.touched = dict.fromkeys(net.touched), []
+            confluent = [each for name in touched for each in enabled_at(net, name) if is_confluent(each)]
+            if net.packets:
+                net.touched += [each.cells[0].name for each in confluent]
+                confluent = one_round(confluent)
+            self._fire(net, confluent, steps)
+        return State(net, steps)
+
+    def _fire(self, net: Net, move: Sequence[Transition], steps: list[Identity]) -> None:
+        for transition in move:
+            transition.fire(net)
+            steps.append(transition.identity)
+            self.fired_cases.add(transition.case)
+            self.fired += 1
+            if len(net.cells) > self.max_cells + 1:
+                raise Cutoff(f"a net grew past the bound of {self.max_cells:,} cells")
+            if self.fired % _STEPS_BETWEEN_CHECKS == 0:
+                self.check()
+        self.work += len(move)
+
+
+def _may_fail(net: Net) -> bool:
+    """A fault of the network is possible here, or has done its harm, so the search must see this state."""
+    return bool(net.migrations_left or (net.duplicates_left and net.packets) or net.second_copies)

@@ -1,0 +1,127 @@
+"""Traces for people. Each is shortened, and then replayed on the oracle before it is believed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from ..explaining.faults import explain, wait_cycle
+from ..explaining.steps import Step, step_of
+from ..ir.results import Ending
+from ..oracle.net import Cell, Net
+from ..oracle.relation import enabled, find
+from ..oracle.snapshot import snapshot
+from ..oracle.status import Finding, judge
+from ..oracle.transition import Identity, Transition
+from .causality import History
+from .identity import state_key
+from .reduction import is_confluent
+
+_MOST_CAUSES = 5
+# Finding the first repeated state costs steps times cells. Past this, a lasso is left as it is.
+_LASSO_EFFORT = 200_000
+
+
+class Trace(Struct, frozen=True):
+    steps: tuple[Step, ...]
+    end: Ending
+    explanation: tuple[str, ...] = ()
+    loop_start: int | None = None  # the steps from this index on lead back to the state before them
+
+
+class NotEnabled(Exception):
+    """A step of a trace is not a transition of the oracle."""
+
+
+def follow(net: Net, identities: Iterable[Identity]) -> Iterator[Transition]:
+    """Offers each step, and fires it when the next is asked for."""
+    for identity in identities:
+        transition = _find(net, identity)
+        yield transition
+        transition.fire(net)
+
+
+def plain_trace(start: Net, identities: Sequence[Identity]) -> Trace:
+    net = start.copy()
+    steps = tuple(step_of(net.world.program, transition) for transition in follow(net, identities))
+    return Trace(steps, Ending(snapshot(net)))
+
+
+def trace_to_fault(start: Net, identities: Sequence[Identity], status: str) -> Trace:
+    """The causal past of the fault, if that alone shows it; else that first, and then the rest."""
+    history = History(start.copy())
+    for identity in identities:
+        history.fire(_find(history.net, identity))
+    finding = judge(history.net, enabled(history.net))
+    assert finding, "the oracle finds no fault at the end of a counterexample"
+    past = history.past_of(_culprits(history.net, finding))
+    needed = set(past)
+    rest = [index for index in history.all_steps() if index not in needed]
+    for order in (past, history.past_of(finding.cells), past + rest, range(len(identities))):
+        net = start.copy()
+        try:
+            fired = list(follow(net, (identities[index] for index in order)))
+        except NotEnabled:
+            continue
+        if (shown := judge(net, enabled(net))) and shown.status == status:
+            steps = tuple(
+                step_of(net.world.program, transition, incidental=index not in needed)
+                for index, transition in zip(order, fired, strict=True)
+            )
+            return Trace(steps, Ending(snapshot(net)), (*explain(net, shown), *_causes(steps)))
+    raise AssertionError("the oracle finds another fault at the end of a counterexample")
+
+
+def lasso(start: Net, stem: Sequence[Identity], loop: Sequence[Identity]) -> Trace:
+    identities = [*stem, *loop]
+    loop_start, length = _first_loop(start, identities, len(stem)) or (len(stem), len(identities))
+    net = start.copy()
+    fired = list(follow(net, identities[:loop_start]))
+    key = state_key(net)
+    fired += follow(net, identities[loop_start:length])
+    assert state_key(net) == key, "the loop of a counterexample does not close on the oracle"
+    steps = tuple(step_of(net.world.program, transition) for transition in fired)
+    return Trace(steps, Ending(snapshot(net)), tuple(_causes(steps[:loop_start])), loop_start)
+
+
+def _first_loop(start: Net, identities: Sequence[Identity], stem: int) -> tuple[int, int] | None:
+    """Chains of confluent steps may go round a loop many times. Once is enough to show."""
+    net = start.copy()
+    seen = {state_key(net): 0}
+    effort = 0
+    for index, identity in enumerate(identities, 1):
+        transition = _find(net, identity)
+        transition.fire(net)
+        if index <= stem and not is_confluent(transition):
+            seen.clear()  # a loop through this choice is one that a run may leave
+        if (first := seen.setdefault(state_key(net), index)) != index:
+            return first, index
+        if (effort := effort + len(net.cells)) > _LASSO_EFFORT:
+            break
+    return None
+
+
+def _find(net: Net, identity: Identity) -> Transition:
+    transition = find(net, identity)
+    if transition is None:
+        raise NotEnabled(identity)
+    return transition
+
+
+def _culprits(net: Net, finding: Finding) -> Sequence[Cell]:
+    if finding.status == "deadlock":
+        return [net.cells[name] for name, _ in wait_cycle(net, finding.cells)]
+    if finding.status == "starved" and finding.cells[0].agent.principal:
+        return [*finding.cells, net.cells[net.wires[finding.cells[0].ports[0]][0]]]
+    return finding.cells
+
+
+def _causes(steps: Sequence[Step]) -> Iterator[str]:
+    """The failures and decisions behind the end of a trace; failing those, its last answer."""
+    numbered = [(number, step) for number, step in enumerate(steps, 1) if not step.incidental]
+    decisive = ("EFF-FAIL", "EFF-CANCEL", "STEP/select", "STEP/amb")
+    causes = [(number, step) for number, step in numbered if step.rule in decisive]
+    causes = causes or [(number, step) for number, step in numbered if step.rule == "EFF-DONE"][-1:]
+    for number, step in causes[-_MOST_CAUSES:]:
+        yield f"It follows from step {number}: {step.text}."

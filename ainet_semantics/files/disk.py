@@ -1,0 +1,64 @@
+"""Files in and out, with the system's errors turned into diagnostics."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import TypeAlias
+
+from ..ir.limits import MAX_FILE_BYTES
+from ..ir.source import Source, Span
+from .diagnostics import Diagnostic, InputError, diagnose
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+def read(path: FilePath) -> Source:
+    name = os.fspath(path)
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise _file_error(name, "read", error) from None
+    check_size(name, len(data))
+    try:
+        return Source(name, data.decode(json.detect_encoding(data)))
+    except UnicodeDecodeError as error:
+        source = Source(name, error.object.decode(error.encoding, "replace"))
+        offset = len(Source(name, error.object[: error.start].decode(error.encoding)).text)
+        message = f"the file is not valid {error.encoding.upper()}: byte 0x{error.object[error.start]:02x}"
+        spans = [Span(offset, offset + 1)]
+        raise InputError(diagnose(source, spans, "E-FILE-02", message, "save it as UTF-8")) from None
+
+
+def write(path: FilePath, data: bytes) -> None:
+    try:
+        with open(path, "wb") as file:
+            file.write(data)
+    except OSError as error:
+        raise _file_error(os.fspath(path), "write", error) from None
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        message = f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB"
+        fix = "let rules build the repeated parts, and keep large data outside the net"
+        raise InputError(
+            Diagnostic(code="E-LIMIT-01", file=name, line=1, column=1, message=message, help=fix)
+        )
+
+
+def check_not_source(output: FilePath, source: Source) -> None:
+    """A slip of the hand must not overwrite the program."""
+    if os.path.exists(output) and os.path.exists(source.name) and os.path.samefile(output, source.name):
+        message = "the output would overwrite the program"
+        raise InputError(
+            Diagnostic(code="E-FILE-01", file=source.name, message=message, help="choose another path")
+        )
+
+
+def _file_error(name: str, verb: str, error: OSError) -> InputError:
+    message = f"cannot {verb} the file: {error.strerror}"
+    return InputError(
+        Diagnostic(code="E-FILE-01", file=name, message=message, help="check the path and its permissions")
+    )

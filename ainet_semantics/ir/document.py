@@ -1,0 +1,90 @@
+"""The shape of `net.json`. The loader, the writer and the JSON Schema all come from these classes."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, TypeAlias
+
+from msgspec import UNSET, Meta, Struct, UnsetType, field
+
+FORMAT_VERSION = 1
+
+_Expression: TypeAlias = Annotated[Any, Meta(extra_json_schema={"$ref": "#/$defs/Expression"})]
+
+
+class _Object(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    meta: Any = UNSET
+
+
+class Agent(_Object, frozen=True):
+    """A kind of cell. Its first port is principal."""
+
+    ports: tuple[str, ...]
+    data: tuple[str, ...] = ()
+    idle: bool = False
+
+
+class Outcome(_Object, frozen=True):
+    """One way in which a call may end: with `ok` or with `error`. The expression may read `input`."""
+
+    ok: _Expression = UNSET
+    error: _Expression = UNSET
+
+
+class Effect(_Object, frozen=True):
+    """An operation that a capability can perform."""
+
+    outcomes: tuple[Outcome, ...] = ()
+
+
+class Cell(_Object, frozen=True):
+    """A cell: a wire name for each port and an expression for each field."""
+
+    agent: str
+    ports: tuple[str, ...]
+    data: dict[str, _Expression] = field(default_factory=dict)
+    at: str | UnsetType = UNSET
+
+
+class Pattern(_Object, frozen=True):
+    """One side of a rule: an agent, names for its auxiliary wires, and a name for its data."""
+
+    agent: str
+    aux: tuple[str, ...] = ()
+    variable: str | UnsetType = field(name="as", default=UNSET)
+
+
+class Case(_Object, frozen=True):
+    """What replaces the pair, if this is the first case whose `when` is true."""
+
+    when: _Expression = True
+    cells: tuple[Cell, ...] = ()
+    links: tuple[tuple[str, str], ...] = ()
+
+
+class Rule(_Object, frozen=True):
+    """The one rule for an unordered pair of agents."""
+
+    left: Pattern
+    right: Pattern
+    cases: tuple[Case, ...] = ()
+
+
+class Net(_Object, frozen=True):
+    """A net. Every wire name occurs exactly twice; an entry in `free` counts as once."""
+
+    free: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    cells: tuple[Cell, ...] = ()
+    links: tuple[tuple[str, str], ...] = ()
+
+
+class Document(_Object, frozen=True, kw_only=True):
+    """An Agent Interaction Net with its agents, effects and rules."""
+
+    schema: Any = field(name="$schema", default=UNSET)
+    version: int
+    service: bool = False
+    agents: dict[str, Agent] = field(default_factory=dict)
+    effects: dict[str, Effect] = field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
+    net: Net

@@ -1,0 +1,76 @@
+"""A checked program, with agent names and wire names resolved."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from . import document
+from .agents import EFFECT, Agent
+from .expressions import Expression
+from .source import Path, Source
+
+DEFAULT_NODE = "main"
+
+End: TypeAlias = tuple[int, int]
+"""One end of a wire in a Body: which owner, and which of its ports."""
+
+
+class Template(Struct, frozen=True, eq=False, gc=False):
+    """A cell as the program writes it. In the initial net, its expressions are already values."""
+
+    agent: Agent
+    data: Mapping[str, Expression]  # in the order of the agent's fields
+    node: str | None
+    wires: tuple[str, ...]
+    path: Path
+
+
+class Body(Struct, frozen=True):
+    """Cells and their wiring, with links spliced out.
+
+    The owners are numbered: first the boundary, then the cells. The boundary of a rule is its left
+    and its right cell; that of the initial net is one owner whose ports are the free ports.
+    """
+
+    cells: tuple[Template, ...]
+    wiring: tuple[tuple[End, End], ...]
+
+
+class Case(Struct, frozen=True, eq=False):
+    when: Expression
+    body: Body
+    path: Path
+
+
+class Rule(Struct, frozen=True, eq=False):
+    left: Agent
+    right: Agent
+    variables: tuple[str | None, str | None]  # the `as` of each side
+    cases: tuple[Case, ...]
+    path: Path
+
+    @property
+    def title(self) -> str:
+        return f"{self.left.name} >< {self.right.name}"
+
+
+class Program(Struct, frozen=True, eq=False):
+    source: Source
+    document: document.Document
+    rules: Mapping[tuple[Agent, Agent], Rule]  # by (left, right)
+    net: Body
+
+    def capabilities(self) -> list[Template]:
+        """No rule creates an Effect, so these are all that the program can ever call."""
+        return [cell for cell in self.net.cells if cell.agent is EFFECT]
+
+    def nodes(self) -> list[str]:
+        initial = {DEFAULT_NODE if cell.node is None else cell.node for cell in self.net.cells}
+        created = (cell for rule in self.rules.values() for case in rule.cases for cell in case.body.cells)
+        return sorted(initial | {cell.node for cell in created if cell.node is not None})
+
+    def __repr__(self) -> str:
+        return f"<Program {self.source.name}: {len(self.rules)} rules, {len(self.net.cells)} cells>"

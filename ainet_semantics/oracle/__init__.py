@@ -1,0 +1,1 @@
+"""The transition relation, written to be read beside docs/semantics.md."""

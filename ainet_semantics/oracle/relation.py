@@ -1,0 +1,93 @@
+"""The transition relation: which rule is asked about which cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
+
+from ..ir.agents import CON, DUP, EFFECT, ERA, REQUEST
+from ..ir.values import equal
+from . import distribution, effects, pairs, waiters
+from .net import INTERFACE, Cell, Net
+from .transition import Identity, Transition
+
+_PairRule: TypeAlias = Callable[[Net, Cell, Cell], Iterator[Transition]]
+
+_WAITER_RULES: dict[str, tuple[Callable[[Net, Cell], Iterator[Transition]], ...]] = {
+    "Join": (waiters.join,),
+    "Barrier": (waiters.barrier,),
+    "Select": (waiters.select, waiters.select_none),
+    "Amb": (waiters.amb,),
+    "Pending": (effects.complete, effects.cancel),
+}
+
+
+def enabled(net: Net) -> list[Transition]:
+    """Every transition but the network's faults. A state with none is an outcome."""
+    return [transition for name in net.cells | net.packets for transition in enabled_at(net, name)]
+
+
+def network_faults(net: Net) -> list[Transition]:
+    """The duplicates and migrations that the bounds still allow."""
+    faults: list[Transition] = []
+    for packets in net.packets.values():
+        for choice, packet in enumerate(packets):
+            faults += distribution.resend(net, packet, choice)
+    if net.migrations_left:
+        nodes = net.world.program.nodes()
+        for cell in net.members():
+            faults += distribution.migrate(net, cell, nodes)
+    return faults
+
+
+def find(net: Net, identity: Identity) -> Transition | None:
+    """The transition with this identity, if it is enabled."""
+    rule, name, _ = identity
+    offered = network_faults(net) if rule in ("REMOTE/resend", "MIGRATE") else enabled_at(net, name)
+    return next((transition for transition in offered if transition.identity == identity), None)
+
+
+def enabled_at(net: Net, name: int) -> list[Transition]:
+    """The transitions whose subject has this name."""
+    found: list[Transition] = []
+    if name in net.packets:
+        for choice, packet in enumerate(net.packets[name]):
+            found += distribution.receive(net, packet, choice)
+    cell = net.cells.get(name)
+    if cell is None or cell.in_flight or name == INTERFACE:
+        return found
+    if cell.agent.waiter:
+        for rule in _WAITER_RULES[cell.agent.name]:
+            found += rule(net, cell)
+    elif (other := net.facing(cell.ports[0])) and not other.in_flight:
+        found += _meet(net, cell, other)
+    return found
+
+
+def _meet(net: Net, cell: Cell, other: Cell) -> Iterable[Transition]:
+    if cell.node != other.node:
+        return distribution.remote(net, cell, other)
+    # Two cells of one agent play the same part; the lesser name speaks for the pair.
+    if other.agent.waiter or (cell.agent is other.agent and cell.name > other.name):
+        return ()
+    rule = _pair_rule(net, cell, other)
+    return rule(net, cell, other) if rule else ()
+
+
+def _pair_rule(net: Net, cell: Cell, other: Cell) -> _PairRule | None:
+    """The rule for this pair, if `cell` is its subject."""
+    rules = net.world.program.rules
+    if (cell.agent, other.agent) in rules:
+        return pairs.apply_rule
+    if (other.agent, cell.agent) in rules:
+        return None
+    if ERA in (cell.agent, other.agent):
+        return pairs.erase if cell.agent is ERA else None
+    if cell.agent is other.agent is CON:
+        return pairs.annihilate
+    if cell.agent is DUP:
+        same_label = other.agent is DUP and equal(cell.data["label"], other.data["label"])
+        return pairs.annihilate if same_label else pairs.copy
+    if cell.agent is REQUEST and other.agent is EFFECT:
+        return effects.request
+    return None

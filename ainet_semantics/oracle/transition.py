@@ -1,0 +1,56 @@
+"""A transition that a rule offers. Each rule's function reads: premise, rewrite, label."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from ..ir.program import Case
+from .net import Answer, Cell, Net, Packet
+
+RuleId: TypeAlias = Literal[
+    "STEP/rule",
+    "STEP/erase",
+    "STEP/annihilate",
+    "STEP/copy",
+    "STEP/join",
+    "STEP/barrier",
+    "STEP/select",
+    "STEP/select-none",
+    "STEP/amb",
+    "EFF-REQ",
+    "EFF-DONE",
+    "EFF-FAIL",
+    "EFF-CANCEL",
+    "REMOTE",
+    "REMOTE/resend",
+    "RECV",
+    "RECV/duplicate",
+    "RECV/fenced",
+    "MIGRATE",
+]
+
+
+class Transition(Struct, frozen=True, eq=False):
+    rule: RuleId
+    cells: tuple[Cell, ...]  # those that take part; the first is the subject
+    fire: Callable[[Net], None]  # rewrites the net that offered it, or a copy of that net
+    choice: int = 0  # which of the subject's alternatives under this rule: an input, an answer, a packet
+    case: Case | None = None
+    answer: Answer | None = None
+    packet: Packet | None = None
+
+    @property
+    def label(self) -> str:
+        """The rule's id, up to any slash."""
+        return self.rule.partition("/")[0]
+
+    @property
+    def identity(self) -> Identity:
+        """The same under every schedule that offers this transition."""
+        return self.rule, self.cells[0].name, self.choice
+
+
+Identity: TypeAlias = tuple[RuleId, int, int]

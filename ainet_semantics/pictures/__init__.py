@@ -1,0 +1,1 @@
+"""Graphviz pictures of nets, traces and state graphs."""

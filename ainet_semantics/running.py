@@ -1,0 +1,72 @@
+"""Running one schedule on the oracle, and replaying its log."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .explaining.cells import call_text
+from .explaining.faults import explain
+from .explaining.steps import step_text
+from .ir.agents import PENDING
+from .ir.limits import Cutoff
+from .ir.log import Entry, Log, ReplayError
+from .ir.program import Program
+from .ir.results import Run, RunStatus
+from .oracle.net import Net, World, initial_net
+from .oracle.relation import enabled
+from .oracle.schedule import Script, log_entry, schedule
+from .oracle.simulation import simulated_world
+from .oracle.snapshot import snapshot
+from .oracle.status import outcome_status
+
+MAX_STEPS = 10_000_000
+MAX_CELLS = 2_000_000
+_STEPS_BETWEEN_REPORTS = 1024
+
+
+def run(
+    program: Program,
+    *,
+    seed: int = 0,
+    max_steps: int = MAX_STEPS,
+    max_cells: int = MAX_CELLS,
+    progress: Callable[[int], None] | None = None,
+    log: Log | None = None,
+) -> Run:
+    """Calls are answered from their `outcomes` by seed or, given a log, as the log says."""
+    script = Script(log.entries) if log else None
+    net = initial_net(World(program, script.answers) if script else simulated_world(program))
+    interactions = 0
+    entries: list[Entry] = []
+    status: RunStatus
+    try:
+        for transition in schedule(net, seed, script.allows if script else None):
+            if transition.label == "STEP":
+                if interactions == max_steps:
+                    raise Cutoff(f"the run reached its bound of {max_steps:,} interactions")
+                if len(net.cells) > max_cells + 1:
+                    raise Cutoff(f"the net grew past its bound of {max_cells:,} cells")
+                if progress and interactions % _STEPS_BETWEEN_REPORTS == 0:
+                    progress(interactions)
+                interactions += 1
+            if entry := log_entry(transition):
+                entries.append(entry)
+        if log:
+            _check_nothing_waits(net, log)
+    except Cutoff as cutoff:
+        status, explanation = "incomplete", [f"Stopped early: {cutoff}."]
+    else:
+        finding = outcome_status(net)
+        assert finding.status != "violation"
+        status, explanation = finding.status, explain(net, finding)
+    return Run(snapshot(net), status, interactions, tuple(entries), tuple(explanation))
+
+
+def _check_nothing_waits(net: Net, log: Log) -> None:
+    """A replay may come to rest only where the logged run did, not for want of an entry."""
+    program = net.world.program
+    unknown = [f"whether {step_text(program, transition)}" for transition in enabled(net)]
+    if log.status != "stuck":  # a stuck run may leave a call that has no possible answer
+        unknown += [f"how {call_text(cell, cell)} ends" for cell in net.members() if cell.agent is PENDING]
+    if unknown:
+        raise (Cutoff if log.status == "incomplete" else ReplayError)(f"the log does not say {unknown[0]}")
