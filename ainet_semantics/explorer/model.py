@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
+from ..ir.agents import ERA
 from ..ir.limits import Cutoff
 from ..ir.program import Case
 from ..oracle.net import Net
@@ -58,7 +59,9 @@ class NetModel:
         if not transitions or net.second_copies:
             return (), False
         if not self.reduce:
-            return (self._after(net, [each], []) for each in transitions + network_faults(net)), False
+            distinct = _without_equal_erasures(net, transitions)
+            self.fired += len(transitions) - len(distinct)
+            return (self._after(net, [each], []) for each in distinct + network_faults(net)), False
         confluent = one_round([each for each in transitions if is_confluent(each)])
         choices = [each for each in transitions if not is_confluent(each)]
         taken = choices if fully else [] if confluent else persistent_set(net, choices)
@@ -104,6 +107,15 @@ class NetModel:
             if self.fired % _STEPS_BETWEEN_CHECKS == 0:
                 self.check()
         self.work += len(move)
+
+
+def _without_equal_erasures(net: Net, transitions: list[Transition]) -> list[Transition]:
+    """Spent pairs of Eras pile up in a loop. Whichever goes, the next state is the same."""
+    distinct: dict[object, Transition] = {}
+    for each in transitions:
+        spent = each.rule == "STEP/erase" and each.cells[1].agent is ERA and not net.packets
+        distinct.setdefault(each.cells[0].node if spent else each, each)
+    return list(distinct.values())
 
 
 def _may_fail(net: Net) -> bool:

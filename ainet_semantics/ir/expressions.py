@@ -24,6 +24,8 @@ OPERAND_COUNTS: dict[str, int | None] = {
     "cat": None,
 }
 COMMUTATIVE = frozenset(["+", "*", "==", "!="])
+_HAVE_FIELDS = (dict, RecordValue)
+_NUMBERS = (int, Decimal)
 
 
 class NoValue(Exception):
@@ -70,7 +72,7 @@ def holds(condition: Expression, scope: Scope) -> bool:
 def _look_up(path: str, scope: Scope) -> Value:
     found: Any = scope
     for name in path.split("."):
-        if not isinstance(found, dict | RecordValue) or name not in found:
+        if type(found) not in _HAVE_FIELDS or name not in found:
             raise NoValue({"var": path}, _why_missing(name, found, is_root=found is scope))
         found = found[name]
     value: Value = RecordValue(found) if type(found) is dict else found
@@ -95,7 +97,7 @@ def _binary(expression: Expression, name: str, left: Any, right: Any) -> Value:
     if name in ("==", "!="):
         return values.equal(left, right) == (name == "==")
     for operand in (left, right):
-        if type(operand) not in (int, Decimal):
+        if type(operand) not in _NUMBERS:
             raise NoValue(expression, f"{_brief(operand)} is not a number")
     if name in _COMPARISONS:
         return _COMPARISONS[name](left, right)

@@ -40,11 +40,14 @@ def canonical_key(
     islands = []
     if len(reached) < len(cells):
         seen = set(reached)
+        known: dict[bytes, bytes] = {}  # equal islands are common: spent pairs, idle workers
         for name in cells:
             if name not in seen:
-                component = graph.walk(name)[1]
+                some_code, component = graph.walk(name)
                 seen.update(component)
-                islands.append(_encode(graph.walk(graph.canonical_start(component))[0]))
+                if (shape := _encode(some_code)) not in known:
+                    known[shape] = _encode(graph.walk(graph.canonical_start(component))[0])
+                islands.append(known[shape])
     return hashlib.blake2b(_encode([code, sorted(islands)]), digest_size=16).digest()
 
 

@@ -101,6 +101,8 @@ def token(value: Value) -> str:
 
 
 def equal(first: Value, second: Value) -> bool:
+    if type(first) is type(second) is int:
+        return first == second
     return token(first) == token(second)
 
 

@@ -58,7 +58,7 @@ def resend(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
 
 
 def receive(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
-    """RECV: a packet arrives and its cell is injected, unless it is a duplicate or its epoch has passed."""
+    """RECV, RECV/duplicate, RECV/fenced: a packet's cell is injected, unless it is a repeat or is stale."""
     rule: RuleId = "RECV"
     if net.world.dedup and is_duplicate(net, packet):
         rule = "RECV/duplicate"

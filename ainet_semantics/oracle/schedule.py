@@ -11,18 +11,23 @@ from .net import Answer, Cell, Net
 from .relation import enabled_at
 from .transition import Transition
 
+_RECENT = 16
+_FAR_PICKS = 0.01
+
 
 def schedule(
     net: Net, seed: int, allowed: Callable[[Transition], bool] | None = None
 ) -> Iterator[Transition]:
     """Offers a random transition, and fires it when the next is asked for. Ends at an outcome.
 
-    Only cells that a rewrite has touched are looked at, so a step costs the same in a net of any size.
+    Only cells that a rewrite has touched are looked at, and mostly recent ones, which are still in
+    the processor's cache. So a step costs the same in a net of any size, yet every schedule can occur.
     """
     pick = random.Random(seed).random
     agenda = net.touched
     while agenda:
-        index = int(pick() * len(agenda))
+        reach = len(agenda) if len(agenda) <= _RECENT or pick() < _FAR_PICKS else _RECENT
+        index = -1 - int(pick() * reach)
         agenda[index], agenda[-1] = agenda[-1], agenda[index]
         options = enabled_at(net, agenda.pop())
         if allowed:

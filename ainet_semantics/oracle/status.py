@@ -60,7 +60,7 @@ def _meetings(net: Net) -> Iterator[tuple[Cell, Cell]]:
     for cell in net.cells.values():
         for port in cell.ports[: cell.agent.principal]:
             other = net.facing(port)
-            if other and other.agent.waiter == cell.agent.waiter:
+            if other and other is not cell and other.agent.waiter == cell.agent.waiter:
                 yield cell, other
 
 

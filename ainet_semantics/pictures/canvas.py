@@ -28,6 +28,7 @@ class Picture:
         self.graph: Any = graphviz.Digraph(
             graph_attr={
                 **font,
+                "fontsize": "12",
                 "label": text(*caption, width=140),
                 "labelloc": "t",
                 "ranksep": "0.3",

@@ -41,7 +41,7 @@ def draw_trace(start: Net, trace: Trace) -> Iterator[Picture]:
         caption = f"Step {number} of {len(trace.steps)}: {step.rule}"
         yield draw_net(net, caption, step.text, active=transition.cells)
     loop = () if trace.loop_start is None else (f"The same as before step {trace.loop_start + 1}",)
-    yield draw_net(net, "The end", *loop, *trace.explanation[:6], active=())
+    yield draw_net(net, "The end", *loop, *trace.explanation[:1], active=())
 
 
 def _draw_cells(graph: Any, net: Net, colours: dict[int, tuple[str, str]]) -> None:
@@ -52,7 +52,7 @@ def _draw_cells(graph: Any, net: Net, colours: dict[int, tuple[str, str]]) -> No
     for number, (node, cells) in enumerate(by_node.items()):
         with graph.subgraph(name=f"cluster_{number}" if several_nodes else None) as part:
             part.attr(
-                label=text(node), style="rounded,dashed", color=canvas.QUIET, labeljust="l", fontsize="12"
+                label=text(node), style="rounded,dashed", color=canvas.QUIET, labeljust="r", fontsize="12"
             )
             for cell in cells:
                 part.node(_shape_id(cell.ports[0]), **_cell_look(cell, colours))
@@ -81,8 +81,11 @@ def _draw_wire(graph: Any, net: Net, tail: Port, head: Port, colours: dict[int, 
     look = {"dir": "both", "arrowtail": ends[0], "arrowhead": ends[1]}
     if ends == ["dot", "dot"] and tail[0] in colours and head[0] in colours:
         look |= {"color": colours[tail[0]][0], "penwidth": "2.2"}
-    names = " \u2192 ".join(filter(None, (_port_name(net, tail), _port_name(net, head))))
-    graph.edge(_shape_id(tail), _shape_id(head), label=text(f" {names} ") if names else None, **look)
+    named = [
+        (net.cells[port[0]].agent.name, name) for port in (tail, head) if (name := _port_name(net, port))
+    ]
+    lines = [f" {agent}.{name} " if len(named) == 2 else f" {name} " for agent, name in named]
+    graph.edge(_shape_id(tail), _shape_id(head), label=text(*lines) if lines else None, **look)
 
 
 def _port_name(net: Net, port: Port) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import textwrap
+
 from ..explaining.steps import step_text
 from ..explorer.model import NetModel, State
 from ..explorer.search import Search
@@ -55,6 +57,5 @@ def _state_look(state: State | None, number: str) -> dict[str, str]:
 def _edge_text(state: State, successor: State) -> str:
     first = next(follow(state.net, successor.steps))
     more = len(successor.steps) - 1
-    return text(
-        " " + step_text(state.net.world.program, first), *([f" +{more} more"] if more else []), width=56
-    )
+    lines = textwrap.wrap(step_text(state.net.world.program, first), 22, max_lines=4)
+    return text(*lines, *([f"+{more} more"] if more else []))
