@@ -1,0 +1,1 @@
+"""Building nets in Python: by hand, in families of any size, and at random with Hypothesis."""

@@ -1,0 +1,136 @@
+"""Nets of any size, for tests and benchmarks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .build import Json, call, case, cell, program, request, rule, var
+
+STAGE_AGENTS = ["Stage p cap out"]
+STAGE_RULES = [
+    rule("Stage cap out", "x:Result", case(*request("cap", "out", {"+": [var("x.value"), 1]}))),
+    rule("Stage cap out", "x:Error", case(cell("Error out", reason=var("x.reason")), cell("Era cap"))),
+]
+
+LOCK_AGENTS = [
+    "Acquire p granted release",
+    "Granted p",
+    "Release p",
+    "Lock p other",
+    "Held p other",
+    "LastLock p",
+    "Hungry p release second done",
+    "Reaching p release1 release2 done",
+]
+LOCK_RULES = [
+    rule("Lock other", "Acquire granted release", case(cell("Granted granted"), cell("Held release other"))),
+    rule("Held other", "Release", case(cell("LastLock other"))),
+    rule("LastLock", "Acquire granted release", case(cell("Granted granted"), cell("Era release"))),
+    rule(
+        "Hungry release1 second done",
+        "Granted",
+        case(cell("Acquire second granted release2"), cell("Reaching granted release1 release2 done")),
+    ),
+    rule(
+        "Reaching release1 release2 done",
+        "Granted",
+        case(cell("Release release1"), cell("Release release2"), cell("Result done", value=0)),
+    ),
+]
+
+
+def chain(calls: int, nodes: Sequence[str | None] = (None,)) -> Json:
+    """Calls one after another, dealt out to the nodes in turn. A failure skips the rest."""
+    cells = [cell("Result m0", value=0)]
+    for index in range(calls):
+        at = nodes[index % len(nodes)]
+        cells += [
+            cell(f"Stage m{index} e{index} m{index + 1}", at=at),
+            cell(f"Effect e{index}", op="call", at=at),
+        ]
+    return program(*cells, free=f"m{calls}", outputs=f"m{calls}", agents=STAGE_AGENTS, rules=STAGE_RULES)
+
+
+def fan_out(calls: int) -> Json:
+    """Calls that may fail, joined."""
+    cells = [each for index in range(calls) for each in call(f"r{index}", index)]
+    return program(*cells, cell(f"Join {_wires('r', calls)} result"), outputs="result")
+
+
+def race(calls: int) -> Json:
+    """The first call to answer wins, and the others are cancelled."""
+    cells = [each for index in range(calls) for each in call(f"r{index}", index, cancel=f"k{index}")]
+    return program(*cells, cell(f"Select {_wires('r', calls)} result {_wires('k', calls)}"), outputs="result")
+
+
+def philosophers(count: int, *, ordered: bool = False) -> Json:
+    """Each eats once, with two forks that are Amb locks. Unless `ordered`, all reach left first."""
+    cells = []
+    for me in range(count):
+        first, second = f"left{me}", f"right{(me + 1) % count}"
+        if ordered and me == 0:
+            first, second = second, first
+        cells += [
+            cell(f"Amb left{me} right{me} first{me} other{me}"),
+            cell(f"Lock first{me} other{me}"),
+            cell(f"Acquire {first} granted{me} release{me}"),
+            cell(f"Hungry granted{me} release{me} {second} ate{me}"),
+        ]
+    return program(*cells, cell(f"Join {_wires('ate', count)} result"), agents=LOCK_AGENTS, rules=LOCK_RULES)
+
+
+def countdown(start: int, *, loops: int = 1) -> Json:
+    """Independent tail loops. From below zero they never end, and never repeat a state."""
+    step = rule(
+        "Count r",
+        "n:Num",
+        case(cell("Num r", v=0), when={"==": [var("n.v"), 0]}),
+        case(cell("Count t r"), cell("Num t", v={"-": [var("n.v"), 1]})),
+    )
+    cells = [
+        each for at in range(loops) for each in (cell(f"Count n{at} r{at}"), cell(f"Num n{at}", v=start))
+    ]
+    return program(*cells, free=_wires("r", loops), agents=["Count p r", "Num p: v"], rules=[step])
+
+
+def fibonacci(index: int) -> Json:
+    """The doubly recursive definition."""
+    split = [
+        cell("Fib a x"),
+        cell("Num a", v={"-": [var("n.v"), 1]}),
+        cell("Fib b y"),
+        cell("Num b", v={"-": [var("n.v"), 2]}),
+        cell("Plus x y r"),
+    ]
+    return program(
+        cell("Fib n result"),
+        cell("Num n", v=index),
+        agents=["Fib p r", "Num p: v", "Plus p y r", "PlusK p r: v"],
+        rules=[
+            rule(
+                "Fib r", "n:Num", case(cell("Num r", v=var("n.v")), when={"<": [var("n.v"), 2]}), case(*split)
+            ),
+            rule("Plus y r", "a:Num", case(cell("PlusK y r", v=var("a.v")))),
+            rule("k:PlusK r", "b:Num", case(cell("Num r", v={"+": [var("k.v"), var("b.v")]}))),
+        ],
+    )
+
+
+def increment_list(length: int) -> Json:
+    """A written list, and a walk that adds one to each item."""
+    items = [cell(f"Cons l{index} l{index + 1}", v=index) for index in range(length)]
+    return program(
+        cell("Map l0 result"),
+        *items,
+        cell(f"Nil l{length}"),
+        outputs="result",
+        agents=["Map p r", "Cons p tail: v", "Nil p"],
+        rules=[
+            rule("Map r", "Nil", case(cell("Nil r"))),
+            rule("Map r", "c:Cons xs", case(cell("Cons r t", v={"+": [var("c.v"), 1]}), cell("Map xs t"))),
+        ],
+    )
+
+
+def _wires(stem: str, count: int) -> str:
+    return " ".join(f"{stem}{index}" for index in range(count))
