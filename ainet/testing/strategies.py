@@ -87,7 +87,7 @@ def conditions(draw: st.DrawFn, paths: Sequence[str] = (), depth: int = 1) -> An
 
 
 @st.composite
-def arbitrary_programs(draw: st.DrawFn, *, pure: bool = False, max_cells: int = 8) -> Json:
+def arbitrary_programs(draw: st.DrawFn, *, pure: bool = False) -> Json:
     """Most end stuck or deadlocked, and some never end. A pure one has no call, Select or Amb."""
     shapes = st.tuples(st.integers(0, 3), st.sampled_from([(), ("v",), ("v",), ("v", "w")]))
     own = [
@@ -102,11 +102,19 @@ def arbitrary_programs(draw: st.DrawFn, *, pure: bool = False, max_cells: int = 
         for right in [*own[index:], *built_in]:
             if draw(st.integers(0, 7)) >= (6 if right in _COMBINATORS else 1):
                 rules.append(draw(_self_rules(left, kinds) if left == right else _rules(left, right, kinds)))
-    chosen = draw(st.lists(st.sampled_from(kinds), min_size=2, max_size=max_cells))
-    for _ in range(0 if pure else draw(st.integers(0, 2))):
-        chosen = [_EFFECT, _CALLERS[0], *chosen]
+    era, con, dup = _COMBINATORS
+    meetings = [(left, right) for left in own for right in [*own, *built_in]]
+    special = [
+        (con, con),
+        (dup, dup),
+        (dup, con),
+        *((extra, each) for extra in extras for each in (era, own[0])),
+    ]
+    special += [] if pure else [(_EFFECT, _CALLERS[0])] * 4
+    pairs = draw(st.lists(st.sampled_from(meetings) | st.sampled_from(special), min_size=1, max_size=3))
+    chosen = [*(kind for pair in pairs for kind in pair), *draw(st.lists(st.sampled_from(kinds), max_size=4))]
     free = [f"f{index}" for index in range(draw(st.integers(0, 3)))]
-    cells, links = draw(_bodies(chosen, free, None))
+    cells, links = draw(_bodies(chosen, free, None, len(pairs)))
     idle = draw(st.sampled_from(["", "", "", "idle "]))
     agents = [
         f"{kind.name} p {_names('x', kind.aux)}" + ": " * bool(kind.fields) + " ".join(kind.fields)
@@ -198,13 +206,17 @@ def _swap_sides(part: Any) -> Any:
 
 @st.composite
 def _bodies(
-    draw: st.DrawFn, kinds: Sequence[_Kind], boundary: Sequence[str], paths: Sequence[str] | None
+    draw: st.DrawFn,
+    kinds: Sequence[_Kind],
+    boundary: Sequence[str],
+    paths: Sequence[str] | None,
+    pairs: int = 0,
 ) -> tuple[list[Json], list[str]]:
-    """Cells of these kinds, wired at random, with some facing each other. The net has no `paths`."""
+    """Cells of these kinds, wired at random but for the first `pairs`. The net has no `paths`."""
     if (len(boundary) + sum(kind.principal + kind.aux for kind in kinds)) % 2:
         kinds = [*kinds, _COMBINATORS[0]]
     ends = [(index, port) for index, kind in enumerate(kinds) for port in range(kind.principal + kind.aux)]
-    facing = 2 * draw(st.integers(1 if paths is None else 0, len(kinds) // 2))
+    facing = 2 * draw(st.integers(pairs, len(kinds) // 2))
     order = [(index, 0) for index in range(facing)]
     others = [end for end in ends if end not in order] + [(-1, index) for index in range(len(boundary))]
     order += draw(st.permutations(others))

@@ -169,17 +169,19 @@ def _syntax_error(source: Source, error: json.JSONDecodeError) -> InputError:
         offset = offset if here[0] == "," else len(before) - 1
         message, fix = "JSON allows no comma before a closing bracket", "remove this comma"
     else:
-        fix = next((fix for start, fix in _FIXES if re.match(start, here)), _general_fix(error.msg))
+        slips = ((cause, fix) for start, cause, fix in _SLIPS if re.match(start, here))
+        message, fix = next(slips, (message, _general_fix(error.msg)))
     return InputError(diagnose(source, [Span(offset, offset + 1)], "E-JSON-01", message, fix))
 
 
-_FIXES = [
-    ("//|/\\*|#", 'JSON has no comments: put notes under a "meta" key'),
-    ("['\u2018\u2019\u201c\u201d\u201e\u00ab]", 'put texts and keys in straight double quotes: "like this"'),
-    ("True|False|None", "JSON spells these `true`, `false` and `null`"),
-    ("[\u00a0\u200b\u202f\u3000\ufeff]", "this is an invisible character: replace it with a plain space"),
-    ("[\uff0c\uff1a]", "this is a full-width mark: use the ASCII `,` or `:`"),
-    ("```", "remove the Markdown fence around the JSON"),
+# What stands at the error, its cause, and the fix.
+_SLIPS = [
+    ("//|/\\*|#", "JSON has no comments", 'put notes under a "meta" key'),
+    ("['\u2018\u2019\u201c\u201d\u201e\u00ab]", "JSON has no such quotes", "use straight double quotes"),
+    ("True|False|None", "this is Python, not JSON", "write `true`, `false` or `null`"),
+    ("[\u00a0\u200b\u202f\u3000\ufeff]", "there is an invisible character here", "use a plain space"),
+    ("[\uff0c\uff1a]", "this is a full-width mark", "use the ASCII `,` or `:`"),
+    ("```", "the JSON is inside a Markdown fence", "remove the fence"),
 ]
 
 

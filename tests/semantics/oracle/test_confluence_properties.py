@@ -3,7 +3,7 @@
 from itertools import combinations
 from typing import get_args
 
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from nets import after, net_key, start
 
@@ -35,6 +35,7 @@ def walk(net, random, steps=100):
 def test_linearity_is_preserved_by_every_rule():
     reached = set()
 
+    @settings(max_examples=max(500, settings().max_examples))
     @given(programs.flatmap(placements), randoms)
     def holds(document, random):
         for net, transitions in walk(start(document, duplicates=1, migrations=1), random):
