@@ -7,7 +7,6 @@ from ainet_semantics.explorer.survey import Progress
 from ainet_semantics.explorer.traces import Trace
 from ainet_semantics.files.diagnostics import Diagnostic, InputError
 from ainet_semantics.files.schema import json_schema
-from ainet_semantics.files.writer import dumps
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.log import Call, Choice, ReplayError
 from ainet_semantics.ir.program import Program
@@ -15,7 +14,7 @@ from ainet_semantics.ir.results import Outcome, Run
 
 from .drawing import render, render_states, render_trace
 from .exploring import confluence, explore
-from .loading import load, loads
+from .loading import dumps, load, loads
 from .running import replay, run
 
 __all__ = [

@@ -5,19 +5,23 @@ from __future__ import annotations
 import os
 from itertools import islice
 
-from ainet_semantics.explorer.traces import Trace, plain_trace
+from msgspec import structs
+
+from ainet_semantics.explorer.traces import NotEnabled, Trace, plain_trace
 from ainet_semantics.files import disk
 from ainet_semantics.files.diagnostics import Diagnostic, InputError
 from ainet_semantics.files.disk import FilePath
+from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.oracle.net import Net, initial_net
 from ainet_semantics.oracle.schedule import schedule
 from ainet_semantics.oracle.simulation import require_outcomes, world_of_outcomes
 
-from .arguments import require_at_least
+from .arguments import require_at_least, usage_error
 from .loading import ProgramLike, load
 
 MAX_DRAWN_STATES = 300
 MAX_DRAWN_STEPS = 500
+_DRAW_BY_HAND = "draw chosen states with `ain step`"
 
 
 def render(program: ProgramLike, path: FilePath) -> None:
@@ -48,21 +52,34 @@ def render_trace(
     start = _start(program, path)
     require_outcomes(start.world.program)
     if trace is None:
-        run = schedule(initial_net(start.world), seed)
-        trace = plain_trace(start, [transition.identity for transition in islice(run, MAX_DRAWN_STEPS + 1)])
+        trace = _simulated_trace(start, seed)
     if len(trace.steps) > MAX_DRAWN_STEPS:
         message = f"the trace has more than {MAX_DRAWN_STEPS} steps"
-        raise InputError(
-            Diagnostic(code="E-LIMIT-04", message=message, help="draw chosen states with `ain step`")
-        )
+        raise InputError(Diagnostic(code="E-LIMIT-04", message=message, help=_DRAW_BY_HAND))
     # The trace itself shows how many faults of the network it needs.
     start.duplicates_left = start.migrations_left = len(trace.steps)
+    start.world = structs.replace(start.world, dedup=trace.safeguards[0], fencing=trace.safeguards[1])
+    try:
+        plain_trace(start, [step.identity for step in trace.steps])
+    except NotEnabled:
+        raise usage_error(
+            "the trace is not a run of this program", "give the program that it came from"
+        ) from None
     stem, ending = os.path.splitext(path)
     digits = len(str(len(trace.steps) + 1))
     paths = [f"{stem}-{number:0{digits}}{ending}" for number in range(1, len(trace.steps) + 2)]
     for picture, frame in zip(draw_trace(start, trace), paths, strict=True):
         picture.save(frame)
     return paths
+
+
+def _simulated_trace(start: Net, seed: int) -> Trace:
+    run = schedule(initial_net(start.world), seed)
+    try:
+        return plain_trace(start, [transition.identity for transition in islice(run, MAX_DRAWN_STEPS + 1)])
+    except Cutoff as cutoff:
+        message = f"the run cannot be drawn: {cutoff}"
+        raise InputError(Diagnostic(code="E-LIMIT-04", message=message, help=_DRAW_BY_HAND)) from None
 
 
 def _start(program: ProgramLike, path: FilePath) -> Net:

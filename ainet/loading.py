@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from ainet_semantics.files import disk, json_text, loader
+from ainet_semantics.files import disk, json_text, loader, writer
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Source
@@ -29,5 +29,14 @@ def load(program: ProgramLike) -> Program:
 
 def loads(text: str, *, name: str = "<text>") -> Program:
     """Load the text of a `net.json`. Errors call it by `name`."""
+    if not isinstance(text, str):
+        raise usage_error(
+            f"cannot load a {type(text).__name__} as text", "decode it, or give its path to `load`"
+        )
     disk.check_size(name, len(text))
     return loader.load(Source(name, text))
+
+
+def dumps(program: ProgramLike) -> str:
+    """Text that loads as the same program, `meta` included."""
+    return writer.layout(load(program).document)

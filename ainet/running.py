@@ -4,21 +4,26 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from typing import Any
+
+from msgspec import structs
 
 from ainet_semantics import running as oracle
 from ainet_semantics.files import disk, json_text
 from ainet_semantics.files.diagnostics import Errors, quote
 from ainet_semantics.files.disk import FilePath
+from ainet_semantics.files.loader import no_cycle_collection
 from ainet_semantics.files.log_file import read_log, write_log
 from ainet_semantics.files.writer import fingerprint
 from ainet_semantics.ir.log import Entry, Log, ReplayError
 from ainet_semantics.ir.program import Program
-from ainet_semantics.ir.results import Run
+from ainet_semantics.ir.results import FAULTS, Run
+from ainet_semantics.oracle.simulation import require_outcomes
 
 from .arguments import require_among, require_at_least
 from .loading import ProgramLike, load
 
-ENGINES = ("oracle",)
+ENGINES = ("fast", "oracle")
 
 
 def run(
@@ -28,8 +33,8 @@ def run(
     simulate: bool = False,
     seed: int = 0,
     log: FilePath | None = None,
-    max_steps: int = oracle.MAX_STEPS,
-    max_cells: int = oracle.MAX_CELLS,
+    max_steps: int | None = None,
+    max_cells: int | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> Run:
     """Follow one schedule. With `simulate`, the seed answers calls from their `outcomes`.
@@ -37,13 +42,12 @@ def run(
     `progress` gets the number of interactions so far. It may raise Cutoff to end the run.
     """
     require_among("engine", engine, ENGINES)
-    require_at_least(0, max_steps=max_steps, max_cells=max_cells)
+    require_at_least(0, max_steps=max_steps or 0, max_cells=max_cells or 0)
     program = load(program)
-    if not simulate:
-        _require_handlers(program)
+    (require_outcomes if simulate else _require_handlers)(program)
     if log is not None:
         disk.check_not_source(log, program.source)
-    result = oracle.run(program, seed=seed, max_steps=max_steps, max_cells=max_cells, progress=progress)
+    result = _run_on(engine, program, seed=seed, max_steps=max_steps, max_cells=max_cells, progress=progress)
     if log is not None:
         write_log(Log(fingerprint(program), result.status, result.interactions, result.entries), log)
     return result
@@ -55,21 +59,39 @@ def replay(
     *,
     engine: str = ENGINES[0],
     seed: int = 0,
-    max_cells: int = oracle.MAX_CELLS,
+    max_cells: int | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> Run:
     """Reproduce a logged run under the schedule of `seed`. Raises ReplayError if it is not this program's."""
     require_among("engine", engine, ENGINES)
-    require_at_least(0, max_cells=max_cells)
+    require_at_least(0, max_cells=max_cells or 0)
     program, logged = load(program), read_log(log)
     if logged.program != fingerprint(program):
         raise ReplayError("the log was written by a program with other rules or another net")
-    result = oracle.run(
-        program, seed=seed, max_steps=logged.interactions, max_cells=max_cells, progress=progress, log=logged
+    result = _run_on(
+        engine,
+        program,
+        seed=seed,
+        max_steps=logged.interactions,
+        max_cells=max_cells,
+        progress=progress,
+        log=logged,
     )
     stopped_early = result.status == "incomplete" and result.interactions < logged.interactions
     if logged.status != "incomplete" and not stopped_early:
         _check_same_run(result, logged)
+    return result
+
+
+def _run_on(engine: str, program: Program, **options: Any) -> Run:
+    if engine == "oracle":
+        return oracle.run(program, **options)
+    from ainet_impl.engine import Engine
+
+    with no_cycle_collection():
+        result = Engine(program, **options).run()
+        if result.status in FAULTS:
+            return structs.replace(result, explanation=oracle.explain_ending(program, result.net))
     return result
 
 

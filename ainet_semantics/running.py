@@ -7,6 +7,7 @@ from collections.abc import Callable
 from .explaining.cells import call_text
 from .explaining.faults import explain
 from .explaining.steps import step_text
+from .ir import document
 from .ir.agents import PENDING
 from .ir.limits import Cutoff
 from .ir.log import Entry, Log, ReplayError
@@ -15,8 +16,8 @@ from .ir.results import Run, RunStatus
 from .oracle.net import Net, World, initial_net
 from .oracle.relation import enabled
 from .oracle.schedule import Script, log_entry, schedule
-from .oracle.simulation import simulated_world
-from .oracle.snapshot import snapshot
+from .oracle.simulation import simulated_world, world_of_outcomes
+from .oracle.snapshot import restore, snapshot
 from .oracle.status import outcome_status
 
 MAX_STEPS = 10_000_000
@@ -28,12 +29,14 @@ def run(
     program: Program,
     *,
     seed: int = 0,
-    max_steps: int = MAX_STEPS,
-    max_cells: int = MAX_CELLS,
+    max_steps: int | None = None,
+    max_cells: int | None = None,
     progress: Callable[[int], None] | None = None,
     log: Log | None = None,
 ) -> Run:
     """Calls are answered from their `outcomes` by seed or, given a log, as the log says."""
+    max_steps = MAX_STEPS if max_steps is None else max_steps
+    max_cells = MAX_CELLS if max_cells is None else max_cells
     script = Script(log.entries) if log else None
     net = initial_net(World(program, script.answers) if script else simulated_world(program))
     interactions = 0
@@ -60,6 +63,12 @@ def run(
         assert finding.status != "violation"
         status, explanation = finding.status, explain(net, finding)
     return Run(snapshot(net), status, interactions, tuple(entries), tuple(explanation))
+
+
+def explain_ending(program: Program, ending: document.Net) -> tuple[str, ...]:
+    """Why a final net that another engine has reached is at fault."""
+    net = restore(world_of_outcomes(program), ending)
+    return tuple(explain(net, outcome_status(net)))
 
 
 def _check_nothing_waits(net: Net, log: Log) -> None:

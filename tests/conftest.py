@@ -12,6 +12,11 @@ settings.register_profile("long", max_examples=5_000, derandomize=False, print_b
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+@pytest.fixture(autouse=True, scope="session")
+def private_code_cache(tmp_path_factory):
+    os.environ["AINET_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def saved(tmp_path):
     """Writes a dict, a text or bytes to a file, and returns its path."""

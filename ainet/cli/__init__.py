@@ -11,9 +11,10 @@ from typing import NoReturn
 import click
 
 from ainet_semantics.files.diagnostics import InputError
+from ainet_semantics.ir.limits import Cutoff
 
 from ..arguments import usage_error
-from . import drawing, exploring, formats, running, stepping
+from . import drawing, exploring, formats, fuzzing, running, stepping
 from .terminal import Exit, print_json
 
 
@@ -33,6 +34,7 @@ for command in (
     running.replay,
     stepping.step,
     drawing.render,
+    fuzzing.fuzz,
     formats.schema,
 ):
     ain.add_command(command)
@@ -54,6 +56,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = _refuse(error, arguments)
     except click.Abort:
         status = Exit.INCONCLUSIVE
+    except Cutoff as cutoff:
+        click.echo(f"incomplete: {cutoff}", err=True)
+        status = Exit.INCONCLUSIVE
+    except OSError as error:  # every file reports its own, so this is standard output
+        click.echo(f"error: cannot write the output: {error.strerror}", err=True)
+        status = Exit.BAD_INPUT
     except Exception:
         # Python's own status for this is 1, which would read as a fault in the user's net.
         traceback.print_exc()

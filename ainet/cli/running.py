@@ -9,7 +9,6 @@ import click
 from ainet_semantics.files.diagnostics import printable
 from ainet_semantics.ir.log import ReplayError
 from ainet_semantics.ir.results import Run
-from ainet_semantics.running import MAX_CELLS, MAX_STEPS
 
 from .. import running
 from . import reports
@@ -17,9 +16,7 @@ from .terminal import Exit, exit_for, file_argument, json_option, print_json, pr
 
 _engine_option = click.option("--engine", type=click.Choice(running.ENGINES), default=running.ENGINES[0])
 _seed_option = click.option("--seed", type=int, default=0, help="Chooses the schedule.")
-_max_cells_option = click.option(
-    "--max-cells", type=click.IntRange(min=0), default=MAX_CELLS, help="Bound on cells."
-)
+_max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help="Bound on cells.")
 
 
 @click.command()
@@ -29,7 +26,7 @@ _max_cells_option = click.option(
 @click.option("--simulate", is_flag=True, help="Answer calls from their outcomes, by seed.")
 @_seed_option
 @click.option("--log", type=click.Path(readable=False), help="Write the answers and decisions here.")
-@click.option("--max-steps", type=click.IntRange(min=0), default=MAX_STEPS, help="Bound on interactions.")
+@click.option("--max-steps", type=click.IntRange(min=0), help="Bound on interactions.")
 @_max_cells_option
 def run(file: str, as_json: bool, **options: Any) -> Exit:
     """Follow one schedule to its end."""

@@ -1,13 +1,12 @@
-"""A Hypothesis strategy for well-behaved workflows: calls, races, joins, merges, retries and locks."""
+"""Random well-behaved workflows: calls, races, joins, merges, retries and locks."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import count
 
-from hypothesis import strategies as st
-
 from .build import MAY_FAIL, Json, call, case, cell, program, request, rule, var
+from .chance import Chance
 from .families import LOCK_AGENTS, LOCK_RULES, STAGE_AGENTS, STAGE_RULES
 
 _AGENTS = [
@@ -42,12 +41,10 @@ _RULES = [
 ]
 
 
-@st.composite
-def workflows(draw: st.DrawFn, *, max_parts: int = 3, loops: bool = True) -> Json:
-    """Most are `ok`. With `loops`, some may retry without end, or spin beside the rest."""
-    builder = _Builder(draw, draw(st.integers(1, max_parts)), loops)
+def workflow(chance: Chance, *, max_parts: int, loops: bool) -> Json:
+    builder = _Builder(chance, 1 + chance.below(max_parts), loops)
     builder.part("result")
-    if loops and draw(st.integers(0, 9)) == 9:
+    if loops and chance.one_in(10):
         builder.add(cell("Spin spin"), cell("Top spin"))
     used = {each["agent"] for each in builder.cells}
     for _ in _RULES:
@@ -59,8 +56,8 @@ def workflows(draw: st.DrawFn, *, max_parts: int = 3, loops: bool = True) -> Jso
 class _Builder:
     """Each method adds cells that put one message on the wire `out`."""
 
-    def __init__(self, draw: st.DrawFn, parts: int, loops: bool) -> None:
-        self.draw = draw
+    def __init__(self, chance: Chance, parts: int, loops: bool) -> None:
+        self.chance = chance
         self.parts_left = parts
         self.loops = loops
         self.cells: list[Json] = []
@@ -73,8 +70,8 @@ class _Builder:
         self.cells += cells
 
     def part(self, out: str, cancel: str | None = None) -> None:
-        if cancel and not self.draw(st.booleans()):
-            self.add(*call(out, self.draw(st.integers(0, 1)), cancel=cancel))
+        if cancel and not self.chance.one_in(2):
+            self.add(*call(out, self.chance.below(2), cancel=cancel))
             return
         self.parts_left -= 1
         leaves: list[Callable[[str], None]] = [self.value, self.call]
@@ -88,18 +85,16 @@ class _Builder:
             self.switch,
             self.barrier,
         ]
-        chosen = self.draw(
-            st.sampled_from([*others, self.locks, *leaves] if self.parts_left >= 0 else leaves)
-        )
+        chosen = self.chance.pick([*others, self.locks, *leaves] if self.parts_left >= 0 else leaves)
         chosen(out)
         if cancel:
             self.add(cell(f"Era {cancel}"))
 
     def value(self, out: str) -> None:
-        self.add(cell(f"Result {out}", value=self.draw(st.integers(0, 1))))
+        self.add(cell(f"Result {out}", value=self.chance.below(2)))
 
     def call(self, out: str) -> None:
-        self.add(*call(out, self.draw(st.integers(0, 1))))
+        self.add(*call(out, self.chance.below(2)))
 
     def race(self, out: str) -> None:
         a, b, cancel_a, cancel_b = self.wires(4)
@@ -123,7 +118,7 @@ class _Builder:
         a, b, dropped = self.wires(3)
         self.part(a)
         self.part(b)
-        outs = self.draw(st.permutations([out, dropped]))
+        outs = self.chance.shuffled([out, dropped])
         self.add(cell(f"{waiter} {a} {b} {outs[0]} {outs[1]}"), cell(f"Era {dropped}"))
 
     def stage(self, out: str) -> None:
@@ -134,7 +129,7 @@ class _Builder:
     def retry(self, out: str) -> None:
         before, capability = self.wires(2)
         self.part(before)
-        attempts = self.draw(st.sampled_from([1, 2, -1] if self.loops else [1, 2]))
+        attempts = self.chance.pick([1, 2, -1] if self.loops else [1, 2])
         self.add(
             cell(f"Retry {before} {capability} {out}", left=attempts), cell(f"Effect {capability}", op="call")
         )
@@ -154,7 +149,7 @@ class _Builder:
         """One branch gets Era. Merging the two is right; now and then one is dropped, which may starve."""
         before, yes, no, cancel_yes, cancel_no = self.wires(5)
         self.part(before)
-        if self.draw(st.integers(0, 3)) == 3:
+        if self.chance.one_in(4):
             self.add(cell(f"Switch {before} {yes} {no}"), cell(f"Era {no}"))
             self.add(cell(f"Select {yes} {out} {cancel_yes}"), cell(f"Era {cancel_yes}"))
         else:
@@ -169,7 +164,7 @@ class _Builder:
         for one, other in ((a1, a2), (b1, b2)):
             first, later = self.wires(2)
             self.add(cell(f"Amb {one} {other} {first} {later}"), cell(f"Lock {first} {later}"))
-        for (first, second), done in (((a1, b1), done1), (self.draw(st.permutations([a2, b2])), done2)):
+        for (first, second), done in (((a1, b1), done1), (self.chance.shuffled([a2, b2]), done2)):
             granted, release = self.wires(2)
             self.add(
                 cell(f"Acquire {first} {granted} {release}"),

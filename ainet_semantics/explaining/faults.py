@@ -8,7 +8,7 @@ from ..files.diagnostics import listing
 from ..ir.agents import ERA, ERROR, PENDING
 from ..ir.expressions import NoValue, abridge, show
 from ..ir.isomorphism import Port
-from ..ir.program import Program, Rule
+from ..ir.program import Program, Rule, Template
 from ..ir.terms import read_back
 from ..ir.values import RecordValue, to_json
 from ..oracle.net import INTERFACE, Cell, Net
@@ -123,13 +123,13 @@ def _starved(net: Net, finding: Finding) -> Iterator[str]:
         if join and join.agent.name == "Join" and net.cells[holder].agent.name == "Tuple":
             wire = f"`in{index}` (wire `{join.wires[index - 1]}`)"
             yield f"The Join{line_of(program, join.path)} got Era, not a value, on {wire}."
-        yield f"That Era comes from {_source_of(program, culprit)}."
+        if culprit.origin:
+            yield f"That Era comes from {_source_of(program, culprit.origin)}."
 
 
-def _source_of(program: Program, cell: Cell) -> str:
-    assert cell.origin
-    path = cell.origin.path
+def _source_of(program: Program, origin: Template) -> str:
+    path = origin.path
     rule = next((rule for rule in program.rules.values() if rule.path == path[:2]), None)
     place = f"the rule {rule.title}" if rule else "the initial net"
-    maker = "" if cell.origin.agent is ERA else f"a {cell.origin.agent.name} in "
+    maker = "" if origin.agent is ERA else f"a {origin.agent.name} in "
     return maker + place + line_of(program, path)

@@ -53,7 +53,7 @@ def confluence(start: Net, bounds: Bounds, progress: Callable[[Progress], None] 
             "incomplete", "there are races, but no run ends, so there are no results to compare"
         )
     if survey.finished and len(survey.outcome_keys) == 1 and not endless:
-        return Confluence("confluent", "every run ends alike")
+        return Confluence("confluent", "every run that ends, ends alike, and every run can still end")
     if survey.cutoff:
         return Confluence("incomplete", survey.cutoff)
     return _compare_runs(Survey(start, bounds, progress=progress, model_class=_AnsweredModel), endless)
@@ -92,7 +92,7 @@ def _sample(start: Net, answers: int, seed: int) -> tuple[bytes, list[Identity]]
 
 def _differ(schedules: Iterable[Trace]) -> Confluence:
     return Confluence(
-        "schedule-dependent", "these two runs differ, and no call's answer does", tuple(schedules)
+        "schedule-dependent", "these two runs differ, though no job is answered in two ways", tuple(schedules)
     )
 
 

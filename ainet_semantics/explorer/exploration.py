@@ -12,6 +12,7 @@ from ..ir.results import Outcome, Status
 from ..oracle.net import Net
 from ..oracle.snapshot import snapshot
 from .graph import Vertex, is_trap, shortest_cycle
+from .scouting import Scout
 from .survey import Bounds, Progress, Survey
 from .traces import Trace, lasso, trace_to_fault
 
@@ -21,7 +22,6 @@ Verdict: TypeAlias = Literal["stuck", "deadlock", "starved", "livelock", "violat
 _GRACE = 10_000
 _SLICE = 400_000
 _SCOUT_SLICE = 40_000
-_SCOUT_STATES = 20_000
 
 
 class Exploration(Struct, frozen=True, kw_only=True):
@@ -52,9 +52,7 @@ def explore(
     progress: Callable[[Progress], None] | None,
 ) -> Exploration:
     survey = Survey(start, bounds, reduce=reduce, outcomes_to_keep=max_outcomes, progress=progress)
-    scout = Survey(
-        start, structs.replace(bounds, max_states=min(bounds.max_states, _SCOUT_STATES)), fully=True
-    )
+    scout = Scout(start, bounds)
     _search(survey, scout, keep_going=keep_going)
     fired = survey.model.fired
     verdict, counterexample = _worst_fault(survey, scout, must_terminate=must_terminate)
@@ -74,11 +72,8 @@ def explore(
     )
 
 
-def _search(survey: Survey, scout: Survey, *, keep_going: bool) -> None:
-    """A part that runs for ever, never repeating a state, can keep a reduced search from a fault.
-
-    So a long search gives a tenth of its time to a scout, which puts nothing off.
-    """
+def _search(survey: Survey, scout: Scout, *, keep_going: bool) -> None:
+    """A long search gives a fifth of its time to the scout."""
 
     def enough() -> bool:
         # A small net is finished even after a fault, so that it gets the same verdict in every mode.
@@ -88,18 +83,19 @@ def _search(survey: Survey, scout: Survey, *, keep_going: bool) -> None:
     while survey.can_go_on and not enough():
         slices += 1
         survey.advance(work=slices * _SLICE, until=enough)
-        if survey.model.has_put_off and not survey.finished and not enough():
-            scout.advance(work=slices * _SCOUT_SLICE)
+        if survey.model.reduce and not survey.finished and not survey.faults and not scout.faults:
+            scout.advance(slices * _SCOUT_SLICE)
 
 
-def _worst_fault(survey: Survey, scout: Survey, *, must_terminate: bool) -> tuple[Verdict, Trace | None]:
+def _worst_fault(survey: Survey, scout: Scout, *, must_terminate: bool) -> tuple[Verdict, Trace | None]:
     start, cycles = survey.model.start, survey.search.cycles()
     traps = [] if start.world.program.document.service else [each for each in cycles if is_trap(each)]
     verdict: Verdict
     for verdict in ("stuck", "deadlock", "starved", "livelock", "violation"):
-        for finder in (survey, scout):
-            if verdict in finder.faults:
-                return verdict, trace_to_fault(start, finder.steps_to(finder.faults[verdict]), verdict)
+        if verdict in survey.faults:
+            return verdict, trace_to_fault(start, survey.steps_to(survey.faults[verdict]), verdict)
+        if verdict in scout.faults:
+            return verdict, trace_to_fault(start, scout.faults[verdict], verdict)
         if verdict == "livelock" and traps:
             return verdict, _round_trip(survey, traps[0], "Once a run is in this loop, it can never end.")
         if verdict == "violation" and must_terminate and cycles:

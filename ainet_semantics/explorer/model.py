@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from ..ir.agents import ERA
 from ..ir.limits import Cutoff
 from ..ir.program import Case
+from ..ir.values import size_of
 from ..oracle.net import Net
 from ..oracle.relation import enabled, enabled_at, network_faults
 from ..oracle.transition import Identity, Transition
 from .identity import state_key
 from .reduction import is_confluent, one_round, persistent_set
 
+_BYTES_OF_A_CELL = 200
 _SHORTEST_CHAIN = 16
 _STEPS_BETWEEN_CHECKS = 1024
 
@@ -20,11 +22,18 @@ _STEPS_BETWEEN_CHECKS = 1024
 class State:
     """A net, and the steps that led to it from the state before."""
 
-    __slots__ = ("_transitions", "net", "steps")
+    __slots__ = ("_transitions", "long_values", "net", "size", "steps")
 
-    def __init__(self, net: Net, steps: list[Identity]) -> None:
+    def __init__(self, net: Net, steps: list[Identity], shared: Collection[int] = ()) -> None:
         self.net = net
         self.steps = steps
+        sizes = {id(value): size_of(value) for cell in net.cells.values() for value in cell.data.values()}
+        self.long_values = {key for key, size in sizes.items() if size > _BYTES_OF_A_CELL}
+        # Its memory, in cells. A value that the state before it holds too is counted there.
+        self.size = (
+            len(net.cells)
+            + sum(sizes[key] for key in self.long_values if key not in shared) // _BYTES_OF_A_CELL
+        )
         self._transitions: list[Transition] | None = None
 
     @property
@@ -43,16 +52,15 @@ class NetModel:
         self.fired = 0
         self.work = 0  # steps fired and cells copied: a clock that is the same on every machine
         self.fired_cases: set[Case | None] = set()
-        self.has_put_off = False
 
     def initial(self) -> State:
-        return self._after(self.start, [], list(self.start.cells))
+        return self._after(State(self.start, []), [], list(self.start.cells))
 
     def key(self, state: State) -> bytes:
         return state_key(state.net)
 
     def size(self, state: State) -> int:
-        return len(state.net.cells)
+        return state.size
 
     def successors(self, state: State, *, fully: bool) -> tuple[Iterable[State], bool]:
         net, transitions = state.net, state.transitions
@@ -61,27 +69,32 @@ class NetModel:
         if not self.reduce:
             distinct = _without_equal_erasures(net, transitions)
             self.fired += len(transitions) - len(distinct)
-            return (self._after(net, [each], []) for each in distinct + network_faults(net)), False
+            return (self._after(state, [each], []) for each in distinct + network_faults(net)), False
         confluent = one_round([each for each in transitions if is_confluent(each)])
         choices = [each for each in transitions if not is_confluent(each)]
-        taken = choices if fully else [] if confluent else persistent_set(net, choices)
+        moves = self.moves(net, confluent, choices, fully=fully)
+        partly = sum(not is_confluent(move[0]) for move in moves) < len(choices)
         # A fault of the network commutes with all that does not touch its cell, so it can wait until then.
-        involved = {cell.name for each in confluent + taken for cell in each.cells}
-        faults = [fault for fault in network_faults(net) if fault.cells[0].name in involved]
-        moves = [[each] for each in taken + faults] + ([confluent] if confluent else [])
+        involved = {cell.name for move in moves for each in move for cell in each.cells}
+        moves += [[fault] for fault in network_faults(net) if fault.cells[0].name in involved]
         ready = [each.cells[0].name for each in confluent]
-        partly = len(taken) < len(choices)
-        self.has_put_off |= partly
-        return (self._after(net, move, ready) for move in moves), partly
+        return (self._after(state, move, ready) for move in moves), partly
 
-    def _after(self, before: Net, move: Sequence[Transition], ready: list[int]) -> State:
+    def moves(
+        self, net: Net, confluent: list[Transition], choices: list[Transition], *, fully: bool
+    ) -> list[Sequence[Transition]]:
+        """A round of confluent steps is one move, and each choice is one."""
+        taken = choices if fully else [] if confluent else persistent_set(net, choices)
+        return [*([confluent] if confluent else []), *([each] for each in taken)]
+
+    def _after(self, before: State, move: Sequence[Transition], ready: list[int]) -> State:
         """Fire a move on a copy; then, in a reduced search, the confluent steps, round after round.
 
         The chain is cut once it has taken as long as storing the state will, so that loops are noticed.
         Rounds do not depend on names or order, so isomorphic states are cut alike.
         """
         self.check()
-        net = before.copy()
+        net = before.net.copy()
         self.work += len(net.cells)
         net.touched += ready
         steps: list[Identity] = []
@@ -94,7 +107,7 @@ class NetModel:
                 net.touched += [each.cells[0].name for each in confluent]
                 confluent = one_round(confluent)
             self._fire(net, confluent, steps)
-        return State(net, steps)
+        return State(net, steps, before.long_values)
 
     def _fire(self, net: Net, move: Sequence[Transition], steps: list[Identity]) -> None:
         for transition in move:

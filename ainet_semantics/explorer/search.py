@@ -28,11 +28,10 @@ class Model(Protocol[StateT]):
 
 
 class Search(Generic[StateT]):
-    def __init__(self, model: Model[StateT], max_states: int, *, fully: bool = False) -> None:
+    def __init__(self, model: Model[StateT], max_states: int) -> None:
         self.model = model
         self.vertices: dict[bytes, Vertex] = {}
         self._max_states = max_states
-        self._fully = fully
         self._queue: deque[tuple[Vertex, StateT]] = deque()
         self._partly_expanded: dict[Vertex, StateT] = {}
         self._held_size = 0
@@ -45,9 +44,13 @@ class Search(Generic[StateT]):
             vertex, state = self._queue.popleft()
             self._held_size -= self.model.size(state)
             yield vertex, state
-            self._expand(vertex, state, fully=self._fully)
+            self._expand(vertex, state, fully=False)
             if not self._queue:
                 self._apply_cycle_proviso()
+
+    @property
+    def has_waiting(self) -> bool:
+        return bool(self._queue)
 
     def cycles(self) -> list[list[Vertex]]:
         """The strongly connected components that have a cycle."""
@@ -60,8 +63,11 @@ class Search(Generic[StateT]):
         state = self.model.initial()
         yield state
         for vertex in path[1:]:
-            successors, _ = self.model.successors(state, fully=True)
-            state = next(successor for successor in successors if self.model.key(successor) == vertex.key)
+            # Only the proviso, or a twin of the state that was expanded, needs the full set.
+            attempts = (self.model.successors(state, fully=fully)[0] for fully in (False, True))
+            state = next(
+                later for attempt in attempts for later in attempt if self.model.key(later) == vertex.key
+            )
             yield state
 
     def _expand(self, vertex: Vertex, state: StateT, *, fully: bool) -> None:
@@ -71,6 +77,7 @@ class Search(Generic[StateT]):
         vertex.partly = partly
         # The last state of a trap to be expanded finds nothing new, so only such states need keeping.
         if partly and len(self.vertices) == known and any(later.successors for later in vertex.successors):
+            self._hold(state)
             self._partly_expanded[vertex] = state
 
     def _discover(self, state: StateT, parent: Vertex | None) -> Vertex:
@@ -80,20 +87,19 @@ class Search(Generic[StateT]):
             return self.vertices[key]
         if len(self.vertices) == self._max_states:
             raise Cutoff(f"the search reached its bound of {self._max_states:,} states")
-        self._held_size += self.model.size(state)
-        if self._held_size > MAX_HELD_SIZE:
-            raise Cutoff(f"the states still to expand hold more than {MAX_HELD_SIZE:,} cells")
+        self._hold(state)
         vertex = self.vertices[key] = Vertex(key, parent)
         self._queue.append((vertex, state))
         return vertex
 
     def _apply_cycle_proviso(self) -> None:
         """A reduction could circle for ever and put the rest off. So each trap gets a full expansion."""
-        while not self._queue:
-            traps = [trap for trap in self.cycles() if is_trap(trap) and all(each.partly for each in trap)]
-            if not traps:
-                return
+        for trap in [trap for trap in self.cycles() if is_trap(trap) and all(each.partly for each in trap)]:
+            vertex = next(each for each in trap if each in self._partly_expanded)
             self._components = None
-            for trap in traps:
-                vertex = next(each for each in trap if each in self._partly_expanded)
-                self._expand(vertex, self._partly_expanded.pop(vertex), fully=True)
+            self._expand(vertex, self._partly_expanded.pop(vertex), fully=True)
+
+    def _hold(self, state: StateT) -> None:
+        self._held_size += self.model.size(state)
+        if self._held_size > MAX_HELD_SIZE:
+            raise Cutoff(f"the states still to expand take as much memory as {MAX_HELD_SIZE:,} cells")

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from ..ir.limits import Cutoff
-from ..ir.results import Status
+from ..ir.results import FAULTS, Status
 from ..oracle.net import Net
 from ..oracle.status import judge
 from ..oracle.transition import Identity
@@ -18,8 +18,6 @@ from .graph import Vertex
 from .identity import outcome_key
 from .model import NetModel, State
 from .search import Search
-
-FAULTS = ("stuck", "deadlock", "starved", "violation")
 
 
 class Bounds(Struct, frozen=True, kw_only=True):
@@ -44,14 +42,13 @@ class Survey:
         bounds: Bounds,
         *,
         reduce: bool = True,
-        fully: bool = False,
         outcomes_to_keep: int = 0,
         progress: Callable[[Progress], None] | None = None,
         model_class: type[NetModel] = NetModel,
     ) -> None:
         max_cells = bounds.max_cells + len(start.cells) - 1
         self.model = model_class(start, reduce=reduce, max_cells=max_cells, check=self._check)
-        self.search = Search(self.model, bounds.max_states, fully=fully)
+        self.search = Search(self.model, bounds.max_states)
         self.visits = self.search.visits()
         self.faults: dict[str, Vertex] = {}  # the first state found with each
         self.outcomes: defaultdict[Status, list[Net]] = defaultdict(list)
@@ -74,7 +71,8 @@ class Survey:
         try:
             for vertex, state in self.visits:
                 self._note(vertex, state)
-                if self.model.work > work or until():
+                is_last = not state.transitions and not self.search.has_waiting
+                if not is_last and (self.model.work > work or until()):
                     return
             self.finished = self.cutoff is None
         except Cutoff as cutoff:
@@ -82,8 +80,12 @@ class Survey:
 
     def steps_along(self, path: list[Vertex]) -> list[list[Identity]]:
         """The steps into each state of a path. No bound applies: the search has already been this way."""
+        bounds = self.model.check, self.model.max_cells
         self.model.check, self.model.max_cells = lambda: None, math.inf
-        return [state.steps for state in self.search.states_along(path)]
+        try:
+            return [state.steps for state in self.search.states_along(path)]
+        finally:
+            self.model.check, self.model.max_cells = bounds
 
     def steps_to(self, vertex: Vertex) -> list[Identity]:
         return [step for steps in self.steps_along(vertex.path()) for step in steps]

@@ -26,6 +26,7 @@ _LASSO_EFFORT = 200_000
 class Trace(Struct, frozen=True):
     steps: tuple[Step, ...]
     end: Ending
+    safeguards: tuple[bool, bool]  # dedup and fencing, as they were for this trace
     explanation: tuple[str, ...] = ()
     loop_start: int | None = None  # the steps from this index on lead back to the state before them
 
@@ -45,7 +46,7 @@ def follow(net: Net, identities: Iterable[Identity]) -> Iterator[Transition]:
 def plain_trace(start: Net, identities: Sequence[Identity]) -> Trace:
     net = start.copy()
     steps = tuple(step_of(net.world.program, transition) for transition in follow(net, identities))
-    return Trace(steps, Ending(snapshot(net)))
+    return _trace(net, steps)
 
 
 def trace_to_fault(start: Net, identities: Sequence[Identity], status: str) -> Trace:
@@ -69,7 +70,7 @@ def trace_to_fault(start: Net, identities: Sequence[Identity], status: str) -> T
                 step_of(net.world.program, transition, incidental=index not in needed)
                 for index, transition in zip(order, fired, strict=True)
             )
-            return Trace(steps, Ending(snapshot(net)), (*explain(net, shown), *_causes(steps)))
+            return _trace(net, steps, (*explain(net, shown), *_causes(steps)))
     raise AssertionError("the oracle finds another fault at the end of a counterexample")
 
 
@@ -82,7 +83,13 @@ def lasso(start: Net, stem: Sequence[Identity], loop: Sequence[Identity]) -> Tra
     fired += follow(net, identities[loop_start:length])
     assert state_key(net) == key, "the loop of a counterexample does not close on the oracle"
     steps = tuple(step_of(net.world.program, transition) for transition in fired)
-    return Trace(steps, Ending(snapshot(net)), tuple(_causes(steps[:loop_start])), loop_start)
+    return _trace(net, steps, tuple(_causes(steps[:loop_start])), loop_start)
+
+
+def _trace(
+    end: Net, steps: tuple[Step, ...], explanation: tuple[str, ...] = (), loop_start: int | None = None
+) -> Trace:
+    return Trace(steps, Ending(snapshot(end)), (end.world.dedup, end.world.fencing), explanation, loop_start)
 
 
 def _first_loop(start: Net, identities: Sequence[Identity], stem: int) -> tuple[int, int] | None:

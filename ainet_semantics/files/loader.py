@@ -24,20 +24,20 @@ from .symmetry import is_symmetric
 def load(source: Source) -> Program:
     """Raises InputError, with as many independent errors as one pass can find."""
     errors = Errors(source)
-    with _no_cycle_collection():
+    with no_cycle_collection():
         parsed = json_text.parse(source)
         shape.check_version(parsed, document.FORMAT_VERSION, errors)
         written = shape.convert(parsed, document.Document, errors)
         del parsed
         resolver = _Resolver(written, errors)
-        program = Program(source, written, resolver.rules(), resolver.initial_net())
+        program = Program(source, written, resolver.agents, resolver.rules(), resolver.initial_net())
     errors.raise_if_any()
     return program
 
 
 @contextmanager
-def _no_cycle_collection() -> Iterator[None]:
-    """Loading makes millions of objects and no cycles; the collector would double its time."""
+def no_cycle_collection() -> Iterator[None]:
+    """For work that makes millions of objects and no cycles: the collector would double its time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

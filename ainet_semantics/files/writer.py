@@ -15,11 +15,6 @@ from . import json_text
 _WIDTH = 110
 
 
-def dumps(program: Program) -> str:
-    """Text that loads as the same program, `meta` included."""
-    return layout(program.document)
-
-
 def layout(data: Any) -> str:
     """JSON for people: whatever fits on a line takes one line."""
     return "".join(_lines(msgspec.Raw(json_text.encode(data)), "", 0)) + "\n"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 RESERVED_PREFIX = "ain."
 
@@ -19,6 +20,15 @@ class Agent(Struct, frozen=True, eq=False):
     principal: int = 1  # so many of the first ports are principal
     waiter: bool = False
     idle: bool = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A built-in stays the one object, in another process too."""
+        if self.name in BUILT_IN_NAMES:
+            return built_in, (self.name, len(self.ports))
+        return Agent, structs.astuple(self)
+
+    def __deepcopy__(self, memo: object) -> Agent:
+        return self
 
 
 ERA = Agent("Era", ("p",))
@@ -83,3 +93,7 @@ FAMILIES = {
     "Select": Family(select_of, 2, 1, "in1..ink, out, cancel1..cancelk"),
 }
 BUILT_IN_NAMES = frozenset([*FIXED, *FAMILIES])
+
+
+def built_in(name: str, ports: int) -> Agent | None:
+    return FAMILIES[name].with_ports(ports) if name in FAMILIES else FIXED.get(name)

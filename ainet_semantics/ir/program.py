@@ -60,6 +60,7 @@ class Rule(Struct, frozen=True, eq=False):
 class Program(Struct, frozen=True, eq=False):
     source: Source
     document: document.Document
+    agents: Mapping[str, Agent]  # all but the families, which come in every size
     rules: Mapping[tuple[Agent, Agent], Rule]  # by (left, right)
     net: Body
 

@@ -11,6 +11,7 @@ from .log import Entry
 
 Status: TypeAlias = Literal["stuck", "deadlock", "starved", "waiting", "done"]
 RunStatus: TypeAlias = Status | Literal["incomplete"]
+FAULTS = ("stuck", "deadlock", "starved", "violation")
 
 
 class Ending(Struct, frozen=True):

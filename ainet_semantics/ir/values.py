@@ -30,7 +30,7 @@ class Compound:
     __slots__ = ("depth", "size", "token")
 
     def __init__(self, shape: Sequence[str], parts: Sequence[Value]) -> None:
-        self.size: int = 1 + sum(map(len, shape)) + sum(map(_size, parts))
+        self.size: int = 1 + sum(map(len, shape)) + sum(map(size_of, parts))
         self.depth: int = 1 + max(map(depth, parts), default=0)
         _check_size(self.size)
         self.token: str = digest(json.dumps([shape, [token(part) for part in parts]]))
@@ -54,7 +54,7 @@ class ListValue(Compound, Sequence[Value]):
         return len(self._items)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, list | ListValue) and list(self) == list(other)
+        return self.token == other.token if isinstance(other, Compound) else list(self) == other
 
 
 class RecordValue(Compound, Mapping[str, Value]):
@@ -72,6 +72,9 @@ class RecordValue(Compound, Mapping[str, Value]):
 
     def __len__(self) -> int:
         return len(self._fields)
+
+    def __eq__(self, other: object) -> bool:
+        return self.token == other.token if isinstance(other, Compound) else self._fields == other
 
 
 def number(value: Number) -> Number:
@@ -157,12 +160,13 @@ def _scalar_json(value: bool | Number | str | None) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _size(value: Value) -> int:
-    if isinstance(value, Compound):
-        return value.size
+def size_of(value: Value) -> int:
+    """Its characters and parts, roughly."""
     if isinstance(value, int):
         return 1 + value.bit_length() // 4
-    return 1 + len(str(value))
+    if isinstance(value, str):
+        return 1 + len(value)
+    return value.size if isinstance(value, Compound) else 1 + len(str(value))
 
 
 def _check_size(size: int) -> None:

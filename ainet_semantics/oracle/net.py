@@ -162,11 +162,17 @@ class Net(Struct, eq=False):
         self.touched += (cell.name, *(self.wires[port][0] for port in cell.ports[: cell.agent.principal]))
 
 
-def initial_net(world: World, *, duplicates: int = 0, migrations: int = 0) -> Net:
-    program = world.program
-    free = program.document.net.free
+def empty_net(world: World) -> Net:
+    """Just the free ports, still to be linked."""
+    free = world.program.document.net.free
     ports = [(INTERFACE, index) for index in range(len(free))]
-    interface = Cell(INTERFACE, Agent("", free, principal=0), _NO_DATA, DEFAULT_NODE, ports)
-    net = Net(world, {INTERFACE: interface}, duplicates_left=duplicates, migrations_left=migrations)
-    net.add_body(program.net, (cell.data for cell in program.net.cells), [interface], ROOT, DEFAULT_NODE)
+    return Net(
+        world, {INTERFACE: Cell(INTERFACE, Agent("", free, principal=0), _NO_DATA, DEFAULT_NODE, ports)}
+    )
+
+
+def initial_net(world: World, *, duplicates: int = 0, migrations: int = 0) -> Net:
+    net, body = empty_net(world), world.program.net
+    net.duplicates_left, net.migrations_left = duplicates, migrations
+    net.add_body(body, (cell.data for cell in body.cells), [net.cells[INTERFACE]], ROOT, DEFAULT_NODE)
     return net

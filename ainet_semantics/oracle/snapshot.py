@@ -1,12 +1,15 @@
-"""A state in the form of the file's `net`."""
+"""A state in the form of the file's `net`, and back."""
 
 from __future__ import annotations
 
 from itertools import count
 
 from ..ir import document
+from ..ir.agents import built_in
 from ..ir.isomorphism import Port
-from .net import INTERFACE, Net
+from ..ir.program import DEFAULT_NODE
+from .names import ROOT
+from .net import INTERFACE, Net, World, empty_net
 
 
 def snapshot(net: Net) -> document.Net:
@@ -36,3 +39,18 @@ def snapshot(net: Net) -> document.Net:
             else:
                 cells.append(document.Cell(cell.agent.name, tuple(wires), dict(cell.data)))
     return document.Net(free=free, cells=tuple(cells), links=tuple(links))
+
+
+def restore(world: World, written: document.Net) -> Net:
+    """The state of a final net, so that the oracle can judge what another engine has made."""
+    net = empty_net(world)
+    ends = list(zip(written.free, net.cells[INTERFACE].ports, strict=True))
+    for place, cell in enumerate(written.cells):
+        agent = built_in(cell.agent, len(cell.ports)) or world.program.agents[cell.agent]
+        ends += zip(cell.ports, net.add(ROOT, place, agent, DEFAULT_NODE, cell.data).ports, strict=True)
+    joined = dict(written.links)
+    first_ends: dict[str, Port] = {}
+    for wire, port in ends:
+        if (first := first_ends.setdefault(joined.get(wire, wire), port)) != port:
+            net.link(first, port)
+    return net

@@ -34,7 +34,7 @@ def outcome_status(net: Net) -> Finding:
             return Finding("stuck", [cell])
     for pair in _meetings(net):
         return Finding("stuck", pair)
-    if waiting := _unanchored(net, set()):
+    if waiting := _unanchored(net, _at_rest(net)):
         return Finding("deadlock", waiting)
     return _output_status(net)
 
@@ -45,14 +45,21 @@ def permanent_fault(net: Net, transitions: Sequence[Transition]) -> Finding | No
     for cell in net.members():
         if cell.agent is PENDING and outcomes_without_value(net.world.program, cell):
             return Finding("stuck", [cell])
-    waiting = _unanchored(net, busy)
-    frozen = {cell.name for cell in waiting}
-    for pair in _meetings(net):
+    meetings = list(_meetings(net))
+    # A waiter may yet fire on another input, and so free the one that it faces.
+    some_wait = any(cell.agent.waiter for cell, _ in meetings)
+    never_fire = {cell.name for cell in _unanchored(net, busy)} if some_wait else set()
+    for pair in meetings:
         names = {cell.name for cell in pair}
-        # A waiter may yet fire on another input, and so free the one that it faces.
-        if names <= frozen if pair[0].agent.waiter else names.isdisjoint(busy):
+        if names <= never_fire if pair[0].agent.waiter else names.isdisjoint(busy):
             return Finding("stuck", pair)
+    waiting = _unanchored(net, busy | _at_rest(net))
     return Finding("deadlock", waiting) if waiting else None
+
+
+def _at_rest(net: Net) -> set[int]:
+    """What may wait for ever without fault."""
+    return {INTERFACE, *(cell.name for cell in net.cells.values() if cell.agent.idle)}
 
 
 def _meetings(net: Net) -> Iterator[tuple[Cell, Cell]]:
@@ -74,14 +81,10 @@ def needs_all(cell: Cell) -> bool:
     return cell.agent.name in ("Join", "Barrier")
 
 
-def _unanchored(net: Net, busy: set[int]) -> list[Cell]:
-    """What is left after the least fixed point. A cell that can fire anchors others as a free port does."""
+def _unanchored(net: Net, anchors: set[int]) -> list[Cell]:
+    """What is left after the least fixed point that starts from these anchors."""
     missing = {cell.name: len(awaited_ports(net, cell)) if needs_all(cell) else 1 for cell in net.members()}
-    anchored = [
-        cell
-        for cell in net.cells.values()
-        if not missing.get(cell.name) or cell.agent.idle or cell.name in busy
-    ]
+    anchored = [cell for cell in net.cells.values() if cell.name in anchors or missing.get(cell.name) == 0]
     for cell in anchored:
         missing.pop(cell.name, None)
     for anchor in anchored:

@@ -7,9 +7,10 @@ import textwrap
 from ..explaining.steps import step_text
 from ..explorer.model import NetModel, State
 from ..explorer.search import Search
-from ..explorer.survey import FAULTS, Bounds
+from ..explorer.survey import Bounds
 from ..explorer.traces import follow
 from ..ir.limits import Cutoff
+from ..ir.results import FAULTS
 from ..ir.terms import read_back
 from ..oracle.net import Net
 from ..oracle.snapshot import snapshot

@@ -10,6 +10,7 @@ EMPTY = {"version": 1, "net": {}}
     "attempt",
     [
         lambda: ainet.load(7),
+        lambda: ainet.loads(b"{}"),
         lambda: ainet.load("no-such-file.json"),
         lambda: ainet.load(program(cell("Result result", value=float("nan")))),
         lambda: ainet.load(program(cell("Result result", value={1, 2}))),

@@ -7,8 +7,7 @@ from nets import EXAMPLES, after, beside, net_key, start
 import ainet
 from ainet.testing import families
 from ainet.testing.build import call, case, cell, program, rule
-from ainet.testing.strategies import arbitrary_programs
-from ainet.testing.workflows import workflows
+from ainet.testing.strategies import arbitrary_programs, workflows
 from ainet_semantics.explorer.identity import named_key, outcome_key
 from ainet_semantics.oracle.relation import enabled
 from ainet_semantics.oracle.schedule import job_of

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,6 +9,7 @@ from nets import EXAMPLES, beside
 import ainet
 from ainet.testing import families
 from ainet.testing.build import case, cell, program, rule, var
+from ainet_semantics.explorer import search
 from ainet_semantics.explorer.graph import Vertex, cyclic_components
 
 GROWS = program(
@@ -146,3 +150,29 @@ def test_cyclic_components_are_the_sets_that_reach_one_another(edges):
     assert {
         frozenset(vertex.key for vertex in component) for component in cyclic_components(vertices)
     } == expected
+
+
+def test_long_values_count_towards_the_bound_on_memory_but_shared_ones_only_once(monkeypatch):
+    monkeypatch.setattr(search, "MAX_HELD_SIZE", 5_000)
+    prompt = "x" * 100_000
+    answers = {"call": {"outcomes": [{"ok": {"cat": [prompt, end]}} for end in "ab"]}}
+    assert "memory" in ainet.explore(families.fan_out(6) | {"effects": answers}).cutoff
+    assert (
+        ainet.explore(beside(families.fan_out(6), program(cell("Result p", value=prompt), free="p"))).verdict
+        == "ok"
+    )
+
+
+def test_a_search_that_ends_at_its_fault_is_complete():
+    knot = program(
+        *(cell(f"Wait w{at} w{(at + 1) % 11_000}") for at in range(11_000)), free="", agents=["Wait p x"]
+    )
+    assert ainet.explore(knot).complete
+
+
+@pytest.mark.parametrize("name", ["switch-then-join", "research-pipeline", "lock-order"])
+def test_a_program_and_its_result_can_be_copied_or_sent_to_another_process(name):
+    loaded = ainet.load(EXAMPLES / f"{name}.json")
+    result = ainet.explore(loaded)
+    assert ainet.explore(copy.deepcopy(loaded)) == ainet.explore(pickle.loads(pickle.dumps(loaded))) == result
+    assert pickle.loads(pickle.dumps(result)) == result

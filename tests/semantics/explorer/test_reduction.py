@@ -4,9 +4,9 @@ from nets import beside, outcome_set, results, start
 
 import ainet
 from ainet.testing import families
-from ainet.testing.build import call, case, cell, program, rule
-from ainet.testing.strategies import arbitrary_programs, placements
-from ainet.testing.workflows import workflows
+from ainet.testing.build import call, case, cell, program, rule, var
+from ainet.testing.strategies import arbitrary_programs, placements, workflows
+from ainet_semantics.explorer.model import NetModel, State
 from ainet_semantics.explorer.traces import follow
 from ainet_semantics.oracle.relation import enabled
 from ainet_semantics.oracle.status import judge
@@ -138,3 +138,43 @@ def test_a_loop_with_no_way_out_is_a_livelock_unless_it_is_a_service():
         "STEP/rule",
     ]
     assert ainet.explore(POLL | {"service": True}).verdict == "ok"
+
+
+def stuck_at_the_end(document):
+    """Its output meets a cell that has no rule for it."""
+    [wire] = document["net"]["free"]
+    passes_errors = program(
+        cell(f"Leaf {wire}"), free="", agents=["Leaf p"], rules=[rule("Leaf", "Error", case())]
+    )
+    return beside(document | {"net": document["net"] | {"free": []}}, passes_errors)
+
+
+@pytest.mark.parametrize("workflow", [families.fan_out(20), families.chain(40)], ids=["join", "chain"])
+def test_a_deep_fault_is_found_beside_a_counter(workflow):
+    counter = families.countdown(-1) | {
+        "net": {"free": ["c"], "cells": [cell("Count n c"), cell("Num n", v=-1)]}
+    }
+    assert ainet.explore(beside(counter, stuck_at_the_end(workflow)), max_states=3_000).verdict == "stuck"
+
+
+def test_waiters_that_face_each_other_for_good_are_stuck_beside_a_loop():
+    waiters = program(cell("Amb w input a b"), cell("Join w c"), free="input a b c")
+    assert ainet.explore(beside(SPIN, waiters) | {"service": True}).verdict == "stuck"
+
+
+def test_rebuilding_a_counterexample_runs_nothing_that_the_search_put_off():
+    square = rule("Use", "x:Result", case(cell("Use w"), cell("Result w", value={"*": [var("x.value")] * 2})))
+    explodes = program(*call("x", 3), cell("Use x"), free="", agents=["Use p"], rules=[square])
+    late = families.countdown(300)
+    late["rules"][0]["cases"][0]["cells"][0]["data"]["v"] = {"div": [1, 0]}
+    assert ainet.explore(beside(explodes, late)).verdict == "stuck"
+
+
+def test_every_cell_of_a_transition_may_migrate_before_it():
+    state = State(
+        start(program(cell("Era w"), cell("Cancel w"), cell("Era r", at="far"), free="r"), migrations=1), []
+    )
+    successors, _ = NetModel(state.net, reduce=True, max_cells=9, check=lambda: None).successors(
+        state, fully=False
+    )
+    assert sorted(later.steps[0][0] for later in successors) == ["MIGRATE", "MIGRATE", "STEP/erase"]

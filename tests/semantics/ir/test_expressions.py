@@ -101,6 +101,7 @@ def test_a_deep_value_is_compared_and_written_without_recursion():
     for _ in range(20_000):
         one, other = ListValue([one]), ListValue([other])
     assert equal(one, other)
+    assert one == other
     assert to_json(one) == "[" * 20_000 + "0" + "]" * 20_000
 
 

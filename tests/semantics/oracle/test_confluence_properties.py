@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from nets import after, net_key, start
 
 import ainet
-from ainet.testing.strategies import arbitrary_programs, placements
-from ainet.testing.workflows import workflows
+from ainet.testing.strategies import arbitrary_programs, placements, workflows
 from ainet_semantics.explorer.identity import named_key, state_key
 from ainet_semantics.explorer.reduction import is_confluent
 from ainet_semantics.oracle.relation import enabled, find, network_faults

@@ -77,3 +77,11 @@ def test_a_net_too_large_to_lay_out_is_refused_but_its_dot_is_written(tmp_path):
 def test_an_op_needs_no_outcomes_to_be_drawn(tmp_path):
     ainet.render(program(cell("Effect result", op="f"), effects={"f": {}}), tmp_path / "net.svg")
     assert "Effect" in texts(tmp_path / "net.svg")
+
+
+def test_a_trace_is_drawn_under_its_own_safeguards_and_only_for_its_own_program(tmp_path):
+    document = families.chain(1, "a")
+    trace = ainet.explore(document, duplicates=1, dedup=False).counterexample
+    assert len(ainet.render_trace(document, tmp_path / "step.dot", trace=trace)) == len(trace.steps) + 1
+    with pytest.raises(ainet.InputError, match="not a run of this program"):
+        ainet.render_trace(PIPELINE, tmp_path / "step.dot", trace=trace)

@@ -1,0 +1,105 @@
+"""Holding the engine to the oracle on one program."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec import UNSET
+
+from ainet_impl.engine import Engine
+from ainet_semantics import running as oracle
+from ainet_semantics.explorer.identity import outcome_key
+from ainet_semantics.files import json_text
+from ainet_semantics.ir.agents import Agent
+from ainet_semantics.ir.expressions import NoValue, evaluate
+from ainet_semantics.ir.log import Call, Log, ReplayError
+from ainet_semantics.ir.program import Program
+from ainet_semantics.ir.results import Run
+from ainet_semantics.ir.values import equal
+from ainet_semantics.oracle.simulation import world_of_outcomes
+from ainet_semantics.oracle.snapshot import restore
+
+MAX_STEPS = 120
+_NEVER = 10**9
+
+
+class Disagreement(AssertionError):
+    """The engine did something that the oracle does not allow."""
+
+
+def compare_engines(program: Program, seed: int) -> list[Engine]:
+    """Each runs and the other replays; the engine both in Python and compiled. Returns the engine's runs."""
+    interpreted = Engine(program, seed=seed, max_steps=MAX_STEPS, warm_up=_NEVER)
+    _check_allowed(program, interpreted.run(), seed)
+    pairs = interpreted.native.agents_met()
+    compiled = _compiled(program, pairs, seed, None)
+    _check_allowed(program, compiled.run(), seed)
+    expected = oracle.run(program, seed=seed, max_steps=MAX_STEPS)
+    if expected.status == "incomplete":
+        return [interpreted, compiled]
+    replaying = _compiled(program, pairs, seed, _log_of(expected))
+    try:
+        _check_same(program, replaying.run(), expected)
+    except ReplayError as error:
+        raise Disagreement(f"the engine cannot replay the oracle's log: {error}") from None
+    return [interpreted, compiled, replaying]
+
+
+def _compiled(program: Program, pairs: Iterable[tuple[Agent, Agent]], seed: int, log: Log | None) -> Engine:
+    engine = Engine(program, seed=seed, max_steps=MAX_STEPS, log=log, warm_up=3)
+    engine.native.compile(pairs)
+    return engine
+
+
+def _check_allowed(program: Program, run: Run, seed: int) -> None:
+    """The oracle, held to the run's answers and decisions, must end as it did."""
+    for call in run.entries:
+        if isinstance(call, Call) and call.end != "cancelled" and not _is_an_outcome(program, call):
+            raise Disagreement(f"{call} is none of its op's outcomes")
+    try:
+        expected = oracle.run(program, seed=seed, max_steps=MAX_STEPS, log=_log_of(run))
+    except ReplayError as error:
+        raise Disagreement(f"the oracle cannot replay the engine's log: {error}") from None
+    if run.status != "incomplete":
+        _check_same(program, run, expected)
+    elif expected.status != "incomplete" and not any(cell.agent == "Pending" for cell in expected.net.cells):
+        raise Disagreement(f"the engine does not finish, but the oracle is {expected.status}")
+    elif set(Counter(_wire_names(run)).values()) - {2}:
+        raise Disagreement("the engine's unfinished net is not linear")
+
+
+def _check_same(program: Program, run: Run, expected: Run) -> None:
+    world = world_of_outcomes(program)
+    for what, view in (
+        ("status", lambda each: each.status),
+        ("number of interactions", lambda each: each.interactions),
+        ("log", lambda each: sorted(map(json_text.encode, each.entries))),
+    ):
+        if view(run) != view(expected):
+            raise Disagreement(f"the {what} is {view(run)} on the engine, and {view(expected)} on the oracle")
+    linear = set(Counter(_wire_names(run)).values()) <= {2}
+    if not linear or outcome_key(restore(world, run.net)) != outcome_key(restore(world, expected.net)):
+        raise Disagreement(
+            f"the nets differ: {run.terms()} on the engine, and {expected.terms()} on the oracle"
+        )
+
+
+def _is_an_outcome(program: Program, call: Call) -> bool:
+    for outcome in program.document.effects[call.op].outcomes:
+        expression = outcome.ok if call.end == "ok" else outcome.error
+        try:
+            if expression is not UNSET and equal(evaluate(expression, {"input": call.input}), call.value):
+                return True
+        except NoValue:
+            continue
+    return False
+
+
+def _wire_names(run: Run) -> list[str]:
+    holders = [run.net.free, *run.net.links, *(cell.ports for cell in run.net.cells)]
+    return [wire for holder in holders for wire in holder]
+
+
+def _log_of(run: Run) -> Log:
+    return Log("", run.status, run.interactions, run.entries)

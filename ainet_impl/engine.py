@@ -1,0 +1,234 @@
+"""One run: pairs until none is left, then one decision, and so on to the end."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable
+
+from ainet_semantics.ir import document
+from ainet_semantics.ir.agents import EFFECT, PENDING, REQUEST
+from ainet_semantics.ir.limits import Cutoff
+from ainet_semantics.ir.log import Call, Entry, Log, ReplayError
+from ainet_semantics.ir.program import Program
+from ainet_semantics.ir.results import Run, RunStatus
+
+from .machine.cells import Cells
+from .machine.decisions import Decider, Replay, Simulation
+from .machine.interpreter import Interpreter
+from .machine.readback import Readback
+from .machine.status import status_of
+from .machine.waiting import Waiting
+from .native.tier import NativeTier
+from .rules.names import child
+from .words import PORT, TAG_BITS, TAG_MASK, WAIT
+
+MAX_STEPS = 10_000_000_000
+MAX_INTERPRETED_STEPS = 10_000_000  # bounds only a run with no `max_steps` of its own
+MAX_CELLS = 100_000_000
+MAX_LOG_ENTRIES = 5_000_000
+MAX_RESULT_CELLS = 10_000_000
+MAX_UNFINISHED_CELLS = 100_000
+WARM_UP = 2_000
+
+_TURN = 64  # steps in Python, before machine code gets its turn
+_WORK_BETWEEN_CHECKS = 1_024
+
+
+class Engine:
+    """Calls are answered from their `outcomes` by seed or, given a log, as the log says.
+
+    Rules are compiled after `warm_up` steps in Python, which is about when compiling starts to pay.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        *,
+        seed: int = 0,
+        max_steps: int | None = None,
+        max_cells: int | None = None,
+        progress: Callable[[int], None] | None = None,
+        log: Log | None = None,
+        warm_up: int = WARM_UP,
+    ) -> None:
+        self.program = program
+        self.interactions = 0
+        self.interpreted = 0
+        self.entries: list[Entry] = []
+        self.cells = Cells(program)
+        self.interpreter = Interpreter(program, self.cells, self._count_step)
+        self.waiting = Waiting(self.cells, self._count_step)
+        self.native = NativeTier(program, self.cells, warm_up)
+        self._heap = self.cells.heap
+        self._stuck: list[tuple[int, int]] = []
+        self._handed_back: list[tuple[int, int]] = []  # by machine code, for Python to fire
+        self._chance = random.Random(seed)
+        self._log = log
+        self._decider: Decider = Replay(log) if log else Simulation(program, self._chance)
+        self._max_steps = MAX_STEPS if max_steps is None else max_steps
+        self._max_interpreted = MAX_INTERPRETED_STEPS if max_steps is None else max_steps
+        self._max_cells = MAX_CELLS if max_cells is None else max_cells
+        self._progress = progress
+        self._work_since_check = _WORK_BETWEEN_CHECKS
+        self._work_since_reversal = 0
+        self._interface = self._heap.allocate(len(program.document.net.free) or 1)
+
+    def run(self) -> Run:
+        try:
+            self._load()
+        except Cutoff as cutoff:
+            return self._result(document.Net(), "incomplete", f"Stopped early: {cutoff}.")
+        try:
+            self._reduce()
+            while self._decide():
+                self._reduce()
+            self._check_nothing_waits()
+            if self._heap.cells > MAX_RESULT_CELLS:
+                raise Cutoff(f"the result has more than {MAX_RESULT_CELLS:,} cells")
+        except Cutoff as cutoff:
+            return self._unfinished(str(cutoff))
+        except MemoryError:
+            return self._result(document.Net(), "incomplete", "Stopped early: memory ran out.")
+        readback = Readback(self.cells, self.program.document.net.free)
+        net = readback.net(self._interface, self._stuck)
+        status = status_of(self.program, net, all_hang_from_free_ports=readback.all_hang_from_free_ports)
+        return self._result(net, status)
+
+    def _load(self) -> None:
+        free = range(self._interface, self._interface + len(self.program.document.net.free))
+        owners = [[slot << TAG_BITS | PORT for slot in free]]
+        for place, cell in enumerate(self.program.net.cells):
+            name = child(0, place) if cell.agent.waiter or self.cells.kinds.of(cell.agent).named else 0
+            owners.append(self.cells.build(cell.agent, list(cell.data.values()), name))
+        for (one, port), (other, other_port) in self.program.net.wiring:
+            self._heap.link(owners[one][port], owners[other][other_port])
+
+    def _reduce(self) -> None:
+        """Until no pair is left. Only then is every waiter's slot up to date, so that a choice is safe."""
+        pairs, native = self._heap.pairs, self.native
+        while True:
+            for _ in range(_TURN):
+                if not pairs:
+                    break
+                if native.take(*pairs[-1]):
+                    pairs.pop()
+                else:
+                    self._fire_last(pairs)
+            if native.has_work:
+                self._run_native()
+            self.waiting.fire_ready()
+            if self.cells.values.is_due(len(self._heap.words)):
+                self.cells.values.sweep(self._heap.words)
+            if self._work_since_check >= _WORK_BETWEEN_CHECKS:
+                self._check()
+            if not pairs and not native.has_work:
+                return
+
+    def _run_native(self) -> None:
+        steps, self._handed_back = self.native.run(
+            self._max_steps - self.interactions, self._max_cells - self._heap.cells
+        )
+        self.interactions += steps
+        self._work_since_check += 1 + steps // 256
+        while self._handed_back:
+            self._fire_last(self._handed_back)
+
+    def _fire_last(self, pairs: list[tuple[int, int]]) -> None:
+        one, other = pair = pairs.pop()
+        self._work_since_check += 1
+        if one & TAG_MASK == WAIT or other & TAG_MASK == WAIT:
+            self.waiting.arrive(one, other)
+            return
+        try:
+            prepared = self.interpreter.prepared(one, other)
+            if prepared and self.interpreter.fire(prepared, one, other):
+                self.native.count(prepared.plan)
+                return
+        except Cutoff:
+            pairs.append(pair)
+            raise
+        agents = self.cells.kind(one).agent, self.cells.kind(other).agent
+        if agents == (REQUEST, EFFECT):
+            self.waiting.request(one, other)
+        elif agents == (EFFECT, REQUEST):
+            self.waiting.request(other, one)
+        else:
+            self._stuck.append(pair)
+
+    def _decide(self) -> bool:
+        """End one call, or pick one winner."""
+        undecided = self.waiting.undecided
+        while undecided:
+            index = int(self._chance.random() * len(undecided))
+            undecided[index], undecided[-1] = undecided[-1], undecided[index]
+            waiter = undecided.pop()
+            waiter.queued = False
+            entry = self._decider.call(waiter) if waiter.agent is PENDING else self._decider.choice(waiter)
+            if entry is None:
+                continue
+            if not isinstance(entry, Call):
+                self.waiting.decide(waiter, entry.winner)
+            elif entry.end == "cancelled":
+                self.waiting.cancel(waiter)
+            else:
+                self.waiting.answer(waiter, entry.end == "ok", entry.value)
+            self.entries.append(entry)
+            return True
+        return False
+
+    def _count_step(self) -> None:
+        """Called just before a STEP in Python changes anything."""
+        if self.interactions >= self._max_steps:
+            raise Cutoff(f"the run reached its bound of {self._max_steps:,} interactions")
+        if self._heap.cells > self._max_cells:
+            raise Cutoff(f"the net grew past its bound of {self._max_cells:,} cells")
+        if self.interpreted >= self._max_interpreted:
+            raise Cutoff(
+                f"the run reached its bound of {self._max_interpreted:,} interactions outside machine code"
+            )
+        self.interactions += 1
+        self.interpreted += 1
+
+    def _check(self) -> None:
+        if self._progress:
+            self._progress(self.interactions)
+        if len(self.entries) > MAX_LOG_ENTRIES:
+            raise Cutoff(f"the run made more than {MAX_LOG_ENTRIES:,} calls and decisions")
+        self._heap.check_size()
+        # Last in, first out keeps a net small, but a loop would bury its own garbage. So turn the pile over.
+        self._work_since_reversal += self._work_since_check
+        if self._work_since_reversal >= len(self._heap.pairs):
+            self._heap.pairs.reverse()
+            self._work_since_reversal = 0
+        self._work_since_check = 0
+
+    def _check_nothing_waits(self) -> None:
+        """A replay may come to rest only where the logged run did, not for want of an entry."""
+        if self._log is None:
+            return
+        error = Cutoff if self._log.status == "incomplete" else ReplayError
+        waiters = list(self.cells.waiters.values())
+        for waiter in waiters:
+            if waiter.arrived and waiter.agent.name in ("Select", "Amb"):
+                raise error(
+                    f"the log does not say whether an input of {waiter.agent.name} {waiter.name:016x} wins"
+                )
+        for waiter in waiters:
+            # A stuck run may leave a call that has no possible answer.
+            if waiter.agent is PENDING and (waiter.arrived or self._log.status != "stuck"):
+                raise error(f"the log does not say how a call of {waiter.data[0]} ends")
+
+    def _unfinished(self, why: str) -> Run:
+        if self._heap.cells > MAX_UNFINISHED_CELLS or self.cells.kinds.exhausted:
+            left_out = f"The net, of {self._heap.cells:,} cells, is left out."
+            return self._result(document.Net(), "incomplete", f"Stopped early: {why}.", left_out)
+        for pair in [*self._heap.pairs, *self._handed_back, *self.native.take_back()]:
+            if WAIT in (pair[0] & TAG_MASK, pair[1] & TAG_MASK):
+                self.waiting.arrive(*pair)
+            else:
+                self._stuck.append(pair)
+        net = Readback(self.cells, self.program.document.net.free).net(self._interface, self._stuck)
+        return self._result(net, "incomplete", f"Stopped early: {why}.")
+
+    def _result(self, net: document.Net, status: RunStatus, *explanation: str) -> Run:
+        return Run(net, status, self.interactions, tuple(self.entries), explanation)

@@ -1,0 +1,1 @@
+"""The net in memory, and the parts of the engine that run in Python."""

@@ -1,0 +1,1 @@
+"""Machine code for the rules that run often, generated through LLVM."""

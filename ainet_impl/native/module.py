@@ -1,0 +1,81 @@
+"""A set of plans as one LLVM module, whose entry point is `reduce`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+from ainet_semantics.ir.values import Value
+
+from ..rules.plans import Plan
+from ..words import STACK_SIZE, TAG_MASK
+from .assembly import PRELUDE, Function
+from .frame import STOP, Frame
+from .rule_code import RuleCode, is_native
+
+# LLVM's time grows faster than the size of a function.
+PLANS_IN_A_FUNCTION = 32
+
+
+def module_text(plans: Sequence[Plan], constant: Callable[[Value], int]) -> str:
+    groups = [
+        plans[start : start + PLANS_IN_A_FUNCTION] for start in range(0, len(plans), PLANS_IN_A_FUNCTION)
+    ]
+    if len(groups) == 1:
+        return "\n".join([PRELUDE, _rules("reduce", plans, plans, constant)])
+    owners = {
+        (plan.left.tag, plan.right.tag): number for number, group in enumerate(groups) for plan in group
+    }
+    functions = [_rules(f"rules{number}", group, plans, constant) for number, group in enumerate(groups)]
+    return "\n".join([PRELUDE, *functions, _route(owners), _trampoline(len(groups))])
+
+
+def _rules(name: str, group: Sequence[Plan], plans: Sequence[Plan], constant: Callable[[Value], int]) -> str:
+    kinds = [
+        kind
+        for plan in group
+        for branch in plan.branches
+        if is_native(plan, branch)
+        for kind in (plan.left, plan.right, *(cell.kind for cell in branch.cells))
+    ]
+    frame = Frame(name, group, sorted({kind.size for kind in kinds} - {0}))
+    actors = {plan.left.tag for plan in plans}
+    for plan, entry in zip(group, frame.entries, strict=True):
+        RuleCode(frame, plan, actors, constant).emit(entry)
+    return frame.finish(has_others=len(group) < len(plans))
+
+
+def _route(owners: Mapping[tuple[int, int], int]) -> str:
+    """The function that has the rule for the pair just above the top of the stack."""
+    code = Function("route")
+    answers = {owner: code.label() for owner in (STOP, *sorted(set(owners.values())))}
+    partners: defaultdict[int, dict[int, str]] = defaultdict(dict)
+    for (left, right), owner in owners.items():
+        partners[left][right] = partners[right][left] = answers[owner]
+    labels = {tag: code.label() for tag in partners}
+    top = code.get(code.word(STACK_SIZE))
+    one, other = (code.compute("and", code.get(code.word(top, side, "%stack")), TAG_MASK) for side in (0, 1))
+    code.switch(one, labels, answers[STOP])
+    for tag, label in labels.items():
+        code.start(label)
+        code.switch(other, partners[tag], answers[STOP])
+    for owner, label in answers.items():
+        code.start(label)
+        code.give_back(owner)
+    return code.text()
+
+
+def _trampoline(functions: int) -> str:
+    code = Function("reduce")
+    wanted, choose, stop = code.variable(), code.label(), code.label()
+    labels = {number: code.label() for number in range(functions)}
+    code.jump(labels[0])
+    for number, label in labels.items():
+        code.start(label)
+        code.set(wanted, code.call(f"rules{number}"))
+        code.jump(choose)
+    code.start(choose)
+    code.switch(code.get(wanted), labels, stop)
+    code.start(stop)
+    code.give_back(STOP)
+    return code.text()

@@ -1,0 +1,145 @@
+"""When to compile which plans, and running the code in slices that Python can interrupt."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ainet_semantics.ir.agents import Agent
+from ainet_semantics.ir.program import Program
+
+from ..machine.cells import Cells
+from ..rules.plans import Plan, plan_for
+from ..words import COUNTER, DEFERRED_SIZE, LARGEST_EXACT_SIZE, STACK_SIZE, TAG_MASK
+from .frame import DEFERRED_PAIRS, REFILL_NODES
+from .layout import meetings
+from .module import module_text
+from .rule_code import STEP, is_native
+
+if TYPE_CHECKING:
+    from .compiler import MachineCode
+
+SLICE = 2**18
+# A program with so few rules has them all compiled at once, and not again at each new phase.
+_FEW_RULES = 24
+# Compiling a plan takes about as long as the warm-up divided by this.
+_PLANS_TO_A_WARM_UP = 16
+_STACK_ROOM = 2**18
+
+
+class NativeTier:
+    def __init__(self, program: Program, cells: Cells, warm_up: int) -> None:
+        self.has_work = False
+        self.compilations = 0
+        self._program = program
+        self._cells = cells
+        self._words = cells.heap.words
+        self._warm_up = warm_up
+        self._met: dict[tuple[int, int], bool] = {}  # for each pair of tags seen: is it worth compiling?
+        self._compiled: set[tuple[int, int]] = set()
+        self._widenings = 0  # that the code knows of
+        self._missed = 0
+        self._code: MachineCode | None = None
+        self._most_pushes = self._most_growth = 1
+        self._stack = array("q")
+        self._deferred = array("q", bytes(16 * DEFERRED_PAIRS))
+        self._steps_since_reversal = 0
+
+    def take(self, one: int, other: int) -> bool:
+        """Accept a pair, if there is code for it."""
+        if (one & TAG_MASK, other & TAG_MASK) not in self._compiled:
+            return False
+        size = self._reserve_stack()
+        self._stack[size], self._stack[size + 1] = one, other
+        self._words[STACK_SIZE] = size + 2
+        self.has_work = True
+        return True
+
+    def take_back(self) -> list[tuple[int, int]]:
+        size, self._words[STACK_SIZE], self.has_work = self._words[STACK_SIZE], 0, False
+        return _pairs(self._stack, size)
+
+    def count(self, plan: Plan) -> None:
+        """Python has fired this plan. Compile once such steps have cost as much as compiling will."""
+        tags = plan.left.tag, plan.right.tag
+        if tags not in self._met:
+            self._met[tags] = _is_worth_compiling(plan)
+        if self._met[tags] and (tags not in self._compiled or self._widenings != self._cells.widenings):
+            self._missed += 1
+            if self._missed >= self._warm_up * max(1, len(self._met) / _PLANS_TO_A_WARM_UP):
+                rules = self._program.rules
+                self.compile(rules if len(rules) <= _FEW_RULES else ())
+
+    def run(self, steps_left: int, room_for_cells: int) -> tuple[int, list[tuple[int, int]]]:
+        """One slice: the steps taken, and the pairs that are left to Python."""
+        words, heap = self._words, self._cells.heap
+        assert self._code
+        if steps_left <= 0 or room_for_cells < 0:
+            return 0, self.take_back()
+        room_for_pairs = (len(self._stack) - self._reserve_stack()) // 2 - 2
+        fuel = min(
+            SLICE, steps_left, room_for_pairs // self._most_pushes, room_for_cells // self._most_growth + 1
+        )
+        heap.reserve(REFILL_NODES * LARGEST_EXACT_SIZE)
+        words[COUNTER], words[DEFERRED_SIZE] = (fuel - 1) * STEP + STEP // 2, 0
+        self._code.reduce(
+            words.buffer_info()[0], self._stack.buffer_info()[0], self._deferred.buffer_info()[0]
+        )
+        fuel_left, growth = divmod(words[COUNTER], STEP)
+        steps = fuel - 1 - fuel_left
+        heap.cells += growth - STEP // 2
+        self.has_work = words[STACK_SIZE] > 0
+        if self.has_work:
+            self._turn_stack_over(steps)
+        return steps, _pairs(self._deferred, words[DEFERRED_SIZE])
+
+    def _turn_stack_over(self, steps: int) -> None:
+        """Now and then, so that a producer cannot run far ahead of its consumer, nor bury its garbage."""
+        self._steps_since_reversal += steps
+        size = self._words[STACK_SIZE]
+        if self._steps_since_reversal >= max(SLICE, 4 * size):
+            self._steps_since_reversal = 0
+            turned = self._stack[:size]
+            turned.reverse()
+            self._stack[:size] = turned
+
+    def _reserve_stack(self) -> int:
+        size = self._words[STACK_SIZE]
+        if len(self._stack) - size < _STACK_ROOM // 2:
+            self._stack.frombytes(bytes(8 * (_STACK_ROOM + size // 8)))
+        return size
+
+    def agents_met(self) -> list[tuple[Agent, Agent]]:
+        """The pairs that Python has fired."""
+        by_tag = self._cells.kinds.by_tag
+        return [(by_tag[left].agent, by_tag[right].agent) for left, right in self._met]
+
+    def compile(self, expected: Iterable[tuple[Agent, Agent]]) -> None:
+        """Replace the code by one for the pairs met so far, those compiled before, and those expected."""
+        from .compiler import machine_code
+
+        kinds = self._cells.kinds
+        pairs = [
+            (kinds.by_tag[left], kinds.by_tag[right]) for left, right in (*self._met, *sorted(self._compiled))
+        ]
+        pairs += [(kinds.of(left), kinds.of(right)) for left, right in expected]
+        found = filter(None, (plan_for(self._program, kinds, *pair) for pair in pairs))
+        plans = {(plan.left.tag, plan.right.tag): plan for plan in found if _is_worth_compiling(plan)}
+        if not plans:
+            return
+        self._code = machine_code(module_text(list(plans.values()), self._cells.values.constant))
+        self._compiled = {order for tags in plans for order in (tags, tags[::-1])}
+        branches = [branch for plan in plans.values() for branch in plan.branches if is_native(plan, branch)]
+        self._most_pushes = max(1, *(len(meetings(branch.wiring)) for branch in branches))
+        self._most_growth = max(1, *(len(branch.cells) - 2 for branch in branches))
+        self._missed, self._widenings = 0, self._cells.widenings
+        self.compilations += 1
+
+
+def _is_worth_compiling(plan: Plan) -> bool:
+    return any(is_native(plan, branch) for branch in plan.branches)
+
+
+def _pairs(words: array[int], size: int) -> list[tuple[int, int]]:
+    return list(zip(words[0:size:2], words[1:size:2], strict=True)) if size else []

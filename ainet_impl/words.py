@@ -1,0 +1,38 @@
+"""The 64-bit words that a net is made of, and the layout of the heap's first words.
+
+A *term* is one end of a wire: `payload << 16 | tag`, with an even tag.
+
+- PORT and WAIT point at a slot: an auxiliary port, or a principal port of a waiter. That slot holds the
+  other end of the wire, so whoever stores such a term must write back to it.
+- Any other tag is a kind of cell, and the term is that cell's principal port. The payload is the index
+  of the cell's node, or the cell's only field if it is an immediate.
+
+A node is the cell's auxiliary slots, then its fields. A *value* is odd: `integer << 2 | 1`, or
+`handle << 2 | 3` for anything that the value table holds.
+"""
+
+TAG_BITS = 16
+TAG_MASK: int = 2**TAG_BITS - 1
+PORT = 0
+WAIT = 2
+FIRST_KIND = 4
+
+INTEGER_BITS = 62
+IMMEDIATE_BITS = 64 - TAG_BITS
+INTEGER = 1
+HANDLE = 3
+NULL, FALSE, TRUE = (index << 2 | HANDLE for index in range(3))
+
+# A causal name is two integer fields, after the cell's own.
+NAME_FIELDS = 2
+HALF_NAME_BITS = 32
+
+NIL = 0  # always 0, so that a free list may be followed past its end
+TOP = 2  # the first word never handed out
+LIMIT = 3
+COUNTER = 4
+STACK_SIZE = 5
+DEFERRED_SIZE = 6
+FREE_LISTS = 8  # plus a node's size class
+LARGEST_EXACT_SIZE = 64
+FIRST_NODE = 128
