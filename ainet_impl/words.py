@@ -15,7 +15,8 @@ TAG_BITS = 16
 TAG_MASK: int = 2**TAG_BITS - 1
 PORT = 0
 WAIT = 2
-FIRST_KIND = 4
+DEAD = 4  # in the one slot of a node that awaits the sweep
+FIRST_KIND = 6
 
 INTEGER_BITS = 62
 IMMEDIATE_BITS = 64 - TAG_BITS
@@ -33,6 +34,10 @@ LIMIT = 3
 COUNTER = 4
 STACK_SIZE = 5
 DEFERRED_SIZE = 6
-FREE_LISTS = 8  # plus a node's size class
+REFILL_SIZE = 7
+# Three tables, by the size of a node.
+FREE_LISTS = 8
+CURSORS = 128
+CREDITS = 200
 LARGEST_EXACT_SIZE = 64
-FIRST_NODE = 128
+FIRST_NODE = 272

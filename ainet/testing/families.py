@@ -132,5 +132,34 @@ def increment_list(length: int) -> Json:
     )
 
 
+def range_list(length: int) -> Json:
+    """Two cells that grow into a list."""
+    grow = rule(
+        "Range r",
+        "n:Num",
+        case(cell("Nil r"), when={"==": [var("n.v"), 0]}),
+        case(cell("Cons r t", v=var("n.v")), cell("Range k t"), cell("Num k", v={"-": [var("n.v"), 1]})),
+    )
+    agents = ["Range p r", "Num p: v", "Cons p tail: v", "Nil p"]
+    return program(
+        cell("Range n result"), cell("Num n", v=length), outputs="result", agents=agents, rules=[grow]
+    )
+
+
+def relay(rules: int, laps: int = 1) -> Json:
+    """A number is passed round a ring of so many agents, each with a rule of its own."""
+
+    def onward(index: int, **data: Json) -> list[Json]:
+        return [cell(f"R{(index + 1) % rules} t r", **data), cell("Num t", v={"+": [var("n.v"), index]})]
+
+    last = case(cell("Num r", v=var("n.v")), when={"==": [var("a.laps"), 1]})
+    written = [rule(f"a:R{at} r", "n:Num", case(*onward(at, laps=var("a.laps")))) for at in range(rules - 1)]
+    written.append(
+        rule(f"a:R{rules - 1} r", "n:Num", last, case(*onward(rules - 1, laps={"-": [var("a.laps"), 1]})))
+    )
+    agents = ["Num p: v", *(f"R{at} p r: laps" for at in range(rules))]
+    return program(cell("R0 n result", laps=laps), cell("Num n", v=0), agents=agents, rules=written)
+
+
 def _wires(stem: str, count: int) -> str:
     return " ".join(f"{stem}{index}" for index in range(count))

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ainet_semantics.ir.limits import Cutoff
 
-from ..words import FIRST_NODE, FREE_LISTS, LARGEST_EXACT_SIZE, LIMIT, PORT, TAG_BITS, TAG_MASK, TOP, WAIT
+from ..words import (
+    CURSORS,
+    FIRST_NODE,
+    FREE_LISTS,
+    LARGEST_EXACT_SIZE,
+    LIMIT,
+    PORT,
+    TAG_BITS,
+    TAG_MASK,
+    TOP,
+    WAIT,
+)
 
 MAX_WORDS = 2**29
 _GROWTH_STEP = bytes(8 * 2**13)
@@ -19,12 +30,15 @@ class Heap:
         self.words[TOP], self.words[LIMIT] = FIRST_NODE, len(self.words)
         self.pairs: list[tuple[int, int]] = []  # wires between two principal ports, still to be looked at
         self.cells = 0  # immediates and waiters too
+        self.refill: Callable[[int], None] | None = None  # once machine code runs, it finds the free nodes
 
     def allocate(self, size: int) -> int:
         words = self.words
         head = FREE_LISTS + size
         if size > LARGEST_EXACT_SIZE:
             head, size = _size_class(size)
+        while self.refill and not words[head] and size <= LARGEST_EXACT_SIZE:
+            self.refill(size)
         if node := words[head]:
             words[head] = words[node]
             return node
@@ -65,7 +79,7 @@ class Heap:
 
     def free_nodes(self) -> Iterator[tuple[int, int]]:
         """Each node on a free list, with its size. The caller may overwrite it."""
-        for head in range(FREE_LISTS, FIRST_NODE):
+        for head in range(FREE_LISTS, CURSORS):
             size = head - FREE_LISTS
             size = size if size <= LARGEST_EXACT_SIZE else 2 ** (size - LARGEST_EXACT_SIZE)
             following = self.words[head]

@@ -27,6 +27,7 @@ class MachineCode:
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
         self.reduce = _SIGNATURE(self._engine.get_function_address("reduce"))
+        self.refill = _SIGNATURE(self._engine.get_function_address("refill"))
 
 
 @lru_cache(maxsize=8)

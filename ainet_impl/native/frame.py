@@ -11,17 +11,15 @@ from ..words import (
     COUNTER,
     DEFERRED_SIZE,
     FREE_LISTS,
-    LIMIT,
     PORT,
+    REFILL_SIZE,
     STACK_SIZE,
     TAG_BITS,
     TAG_MASK,
-    TOP,
 )
 from .assembly import Function, Operand
 
 DEFERRED_PAIRS = 256
-REFILL_NODES = 256
 STOP = -1
 """What a function returns to Python. Any other number is the function that has the rule for the top pair."""
 
@@ -164,21 +162,14 @@ class Frame:
         code.branch(code.compare("eq", size, 2 * DEFERRED_PAIRS), self._leave, self.pop)
 
     def _emit_refill(self, size: int) -> None:
-        """Thread fresh nodes onto a free list, and try the pair again."""
+        """Add to a free list, and try the pair again."""
         code, head = self.code, self.free_lists[size]
         code.start(self.refills[size])
-        first = code.get(code.word(TOP))
-        end = code.compute("add", first, size * REFILL_NODES)
-        code.escape(code.compare("sgt", end, code.get(code.word(LIMIT))), self.suspend)
-        code.set(code.word(TOP), end)
-        node, again = code.variable(), code.label()
-        code.set(node, end)
-        code.jump(again)
-        code.start(again)
-        code.set(node, earlier := code.compute("sub", code.get(node), size))
-        code.set(code.word(earlier), code.get(head))
-        code.set(head, earlier)
-        code.branch(code.compare("eq", earlier, first), self._dispatch, again)
+        code.set(code.word(FREE_LISTS + size), code.get(head))
+        code.set(code.word(REFILL_SIZE), size)
+        has_room = code.compare("ne", code.call("refill"), 0)
+        code.set(head, code.get(code.word(FREE_LISTS + size)))
+        code.branch(has_room, self._dispatch, self.suspend)
 
     def _emit_exits(self) -> None:
         code = self.code

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from ainet_semantics.ir.program import End
 
+from ..rules.kinds import Kind
 from ..rules.plans import FIRST_NEW, LEFT, RIGHT, Branch, Plan
 
 Wire: TypeAlias = tuple[End, End]
@@ -23,7 +24,7 @@ def lay_out(plan: Plan, branch: Branch, actors: Collection[int]) -> Layout:
     """`actors` are the tags of the cells that are on the left of a plan."""
     reused: dict[int, int] = {}
     for old, kind in ((LEFT, plan.left), (RIGHT, plan.right)):
-        # Data is not rewritten in place: fresh nodes keep a list in the order in which it is walked.
+        # Only actors are rewritten in place: fresh nodes keep a list in the order in which it is walked.
         if not kind.size or kind.tag not in actors:
             continue
         likeness = {
@@ -39,6 +40,13 @@ def lay_out(plan: Plan, branch: Branch, actors: Collection[int]) -> Layout:
     assert wires is not None
     return Layout(
         reused, wires, max(meetings(wires), key=lambda wire: _promise(branch, wire, actors), default=None)
+    )
+
+
+def rewrites_a_list(kind: Kind, branch: Branch, actors: Collection[int]) -> bool:
+    """The branch takes one link of a chain, and makes one like it."""
+    return (
+        kind.slots == 1 and kind.tag not in actors and [cell.kind for cell in branch.cells].count(kind) == 1
     )
 
 

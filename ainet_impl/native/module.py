@@ -1,4 +1,4 @@
-"""A set of plans as one LLVM module, whose entry point is `reduce`."""
+"""A set of plans as one LLVM module, whose entry points are `reduce` and `refill`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from ..rules.plans import Plan
 from ..words import STACK_SIZE, TAG_MASK
 from .assembly import PRELUDE, Function
 from .frame import STOP, Frame
+from .layout import rewrites_a_list
+from .refill import refill_text
 from .rule_code import RuleCode, is_native
 
 # LLVM's time grows faster than the size of a function.
@@ -22,12 +24,16 @@ def module_text(plans: Sequence[Plan], constant: Callable[[Value], int]) -> str:
         plans[start : start + PLANS_IN_A_FUNCTION] for start in range(0, len(plans), PLANS_IN_A_FUNCTION)
     ]
     if len(groups) == 1:
-        return "\n".join([PRELUDE, _rules("reduce", plans, plans, constant)])
+        return "\n".join(
+            [PRELUDE, refill_text(_swept_sizes(plans)), _rules("reduce", plans, plans, constant)]
+        )
     owners = {
         (plan.left.tag, plan.right.tag): number for number, group in enumerate(groups) for plan in group
     }
     functions = [_rules(f"rules{number}", group, plans, constant) for number, group in enumerate(groups)]
-    return "\n".join([PRELUDE, *functions, _route(owners), _trampoline(len(groups))])
+    return "\n".join(
+        [PRELUDE, refill_text(_swept_sizes(plans)), *functions, _route(owners), _trampoline(len(groups))]
+    )
 
 
 def _rules(name: str, group: Sequence[Plan], plans: Sequence[Plan], constant: Callable[[Value], int]) -> str:
@@ -43,6 +49,16 @@ def _rules(name: str, group: Sequence[Plan], plans: Sequence[Plan], constant: Ca
     for plan, entry in zip(group, frame.entries, strict=True):
         RuleCode(frame, plan, actors, constant).emit(entry)
     return frame.finish(has_others=len(group) < len(plans))
+
+
+def _swept_sizes(plans: Sequence[Plan]) -> list[int]:
+    actors = {plan.left.tag for plan in plans}
+    lists = (
+        plan.right
+        for plan in plans
+        if any(rewrites_a_list(plan.right, each, actors) for each in plan.branches)
+    )
+    return sorted({kind.size for kind in lists})
 
 
 def _route(owners: Mapping[tuple[int, int], int]) -> str:

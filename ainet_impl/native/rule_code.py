@@ -12,11 +12,11 @@ from ..rules import names
 from ..rules.formulas import Apply, Field, Formula
 from ..rules.kinds import Kind
 from ..rules.plans import FIRST_NEW, Branch, NewCell, Plan
-from ..words import HALF_NAME_BITS, IMMEDIATE_BITS, INTEGER, LARGEST_EXACT_SIZE, PORT, TAG_BITS, WAIT
+from ..words import DEAD, HALF_NAME_BITS, IMMEDIATE_BITS, INTEGER, LARGEST_EXACT_SIZE, PORT, TAG_BITS, WAIT
 from .arithmetic import NATIVE_OPERATORS, Arithmetic, Computed, Integer, Word
 from .assembly import Operand
 from .frame import Frame, Term
-from .layout import Layout, lay_out
+from .layout import Layout, lay_out, rewrites_a_list
 
 MOST_CELLS = 64
 MOST_BRANCHES = 64
@@ -120,7 +120,7 @@ class RuleCode:
             onward = terms if wire is layout.onward else onward
         self._store_fields(branch, layout, payloads, data)
         for side in {0, 1} - set(layout.reused.values()):
-            self._release(side)
+            self._release(side, branch)
         code.set(frame.counter, code.compute("add", code.get(frame.counter), len(branch.cells) - 2 - STEP))
         if onward:
             frame.go_on_with(*onward)
@@ -219,11 +219,14 @@ class RuleCode:
             return None
         return Field(side * self._plan.left.fields + offset - self._kinds[side].slots)
 
-    def _release(self, side: int) -> None:
-        if size := self._kinds[side].size:
-            head = self._frame.free_lists[size]
-            self._code.set(self._code.word(self._old[side]), self._code.get(head))
-            self._code.set(head, self._old[side])
+    def _release(self, side: int, branch: Branch) -> None:
+        code, kind, node = self._code, self._kinds[side], self._old[side]
+        if rewrites_a_list(kind, branch, self._actors):
+            code.set(code.word(node), DEAD)
+        elif kind.size:
+            head = self._frame.free_lists[kind.size]
+            code.set(code.word(node), code.get(head))
+            code.set(head, node)
 
 
 def _signed(number: int) -> int:

@@ -11,20 +11,22 @@ from ainet_semantics.ir.program import Program
 
 from ..machine.cells import Cells
 from ..rules.plans import Plan, plan_for
-from ..words import COUNTER, DEFERRED_SIZE, LARGEST_EXACT_SIZE, STACK_SIZE, TAG_MASK
-from .frame import DEFERRED_PAIRS, REFILL_NODES
+from ..words import COUNTER, DEFERRED_SIZE, LARGEST_EXACT_SIZE, REFILL_SIZE, STACK_SIZE, TAG_MASK
+from .frame import DEFERRED_PAIRS
 from .layout import meetings
 from .module import module_text
+from .refill import CHUNK_NODES
 from .rule_code import STEP, is_native
 
 if TYPE_CHECKING:
     from .compiler import MachineCode
 
-SLICE = 2**18
+SLICE = 2**16
 # A program with so few rules has them all compiled at once, and not again at each new phase.
 _FEW_RULES = 24
 # Compiling a plan takes about as long as the warm-up divided by this.
 _PLANS_TO_A_WARM_UP = 16
+_CHUNK_ROOM = 1 + CHUNK_NODES * LARGEST_EXACT_SIZE
 _STACK_ROOM = 2**18
 
 
@@ -81,7 +83,7 @@ class NativeTier:
         fuel = min(
             SLICE, steps_left, room_for_pairs // self._most_pushes, room_for_cells // self._most_growth + 1
         )
-        heap.reserve(REFILL_NODES * LARGEST_EXACT_SIZE)
+        heap.reserve(_CHUNK_ROOM)
         words[COUNTER], words[DEFERRED_SIZE] = (fuel - 1) * STEP + STEP // 2, 0
         self._code.reduce(
             words.buffer_info()[0], self._stack.buffer_info()[0], self._deferred.buffer_info()[0]
@@ -93,6 +95,12 @@ class NativeTier:
         if self.has_work:
             self._turn_stack_over(steps)
         return steps, _pairs(self._deferred, words[DEFERRED_SIZE])
+
+    def _refill(self, size: int) -> None:
+        assert self._code
+        self._cells.heap.reserve(_CHUNK_ROOM)
+        self._words[REFILL_SIZE] = size
+        self._code.refill(self._words.buffer_info()[0], None, None)
 
     def _turn_stack_over(self, steps: int) -> None:
         """Now and then, so that a producer cannot run far ahead of its consumer, nor bury its garbage."""
@@ -129,6 +137,7 @@ class NativeTier:
         if not plans:
             return
         self._code = machine_code(module_text(list(plans.values()), self._cells.values.constant))
+        self._cells.heap.refill = self._refill
         self._compiled = {order for tags in plans for order in (tags, tags[::-1])}
         branches = [branch for plan in plans.values() for branch in plan.branches if is_native(plan, branch)]
         self._most_pushes = max(1, *(len(meetings(branch.wiring)) for branch in branches))
