@@ -12,6 +12,7 @@ from ainet_semantics.ir.log import Call, Entry, Log, ReplayError
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import Run, RunStatus
 
+from .fairness import Turns
 from .machine.cells import Cells
 from .machine.decisions import Decider, Replay, Simulation
 from .machine.interpreter import Interpreter
@@ -19,7 +20,6 @@ from .machine.readback import Readback
 from .machine.status import status_of
 from .machine.waiting import Waiting
 from .native.tier import NativeTier
-from .rules.names import child
 from .words import PORT, TAG_BITS, TAG_MASK, WAIT
 
 MAX_STEPS = 10_000_000_000
@@ -70,7 +70,7 @@ class Engine:
         self._max_cells = MAX_CELLS if max_cells is None else max_cells
         self._progress = progress
         self._work_since_check = _WORK_BETWEEN_CHECKS
-        self._work_since_reversal = 0
+        self._turns = Turns(_WORK_BETWEEN_CHECKS)
         self._interface = self._heap.allocate(len(program.document.net.free) or 1)
 
     def run(self) -> Run:
@@ -98,8 +98,7 @@ class Engine:
         free = range(self._interface, self._interface + len(self.program.document.net.free))
         owners = [[slot << TAG_BITS | PORT for slot in free]]
         for place, cell in enumerate(self.program.net.cells):
-            name = child(0, place) if cell.agent.waiter or self.cells.kinds.of(cell.agent).named else 0
-            owners.append(self.cells.build(cell.agent, list(cell.data.values()), name))
+            owners.append(self.cells.build(cell.agent, list(cell.data.values()), 0, place))
         for (one, port), (other, other_port) in self.program.net.wiring:
             self._heap.link(owners[one][port], owners[other][other_port])
 
@@ -195,11 +194,8 @@ class Engine:
         if len(self.entries) > MAX_LOG_ENTRIES:
             raise Cutoff(f"the run made more than {MAX_LOG_ENTRIES:,} calls and decisions")
         self._heap.check_size()
-        # Last in, first out keeps a net small, but a loop would bury its own garbage. So turn the pile over.
-        self._work_since_reversal += self._work_since_check
-        if self._work_since_reversal >= len(self._heap.pairs):
+        if self._turns.is_due(self._work_since_check, len(self._heap.pairs)):
             self._heap.pairs.reverse()
-            self._work_since_reversal = 0
         self._work_since_check = 0
 
     def _check_nothing_waits(self) -> None:

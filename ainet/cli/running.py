@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 from typing import Any
 
 import click
 
 from ainet_semantics.files.diagnostics import printable
+from ainet_semantics.files.loader import no_cycle_collection
 from ainet_semantics.ir.log import ReplayError
 from ainet_semantics.ir.results import Run
 
@@ -30,9 +32,10 @@ _max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help
 @_max_cells_option
 def run(file: str, as_json: bool, **options: Any) -> Exit:
     """Follow one schedule to its end."""
-    with watching(_describe) as progress:
-        result = running.run(file, progress=progress, **options)
-    return _report(result, as_json)
+    with no_cycle_collection():
+        with watching(_describe) as progress:
+            result = running.run(file, progress=progress, **options)
+        return _report(result, as_json)
 
 
 @click.command()
@@ -60,6 +63,7 @@ def _report(result: Run, as_json: bool) -> Exit:
         print_json(reports.run_json(result))
     else:
         print_lines(reports.run_text(result))
+    gc.freeze()  # the process is about to end, and need not look through the net for garbage first
     return exit_for(result.status)
 
 

@@ -16,8 +16,8 @@ _DECIMALS = [Decimal("0.1"), Decimal("-2.5")]
 def number(chance: Chance) -> Any:
     """Mostly small; sometimes at the edge of a machine word, or a decimal."""
     if chance.one_in(5):
-        return chance.pick([*_EDGES, *_DECIMALS, *_DECIMALS])
-    return chance.pick([0, 1, 2, 3, -1, -3, 4, 7])
+        return chance.pick(chance.pick([_EDGES, _EDGES, _DECIMALS]))
+    return chance.pick([0, 1, -1, 2, -3, 3, -7, 4])
 
 
 def scalar(chance: Chance) -> Any:
@@ -52,7 +52,7 @@ def expression(chance: Chance, paths: Sequence[str], depth: int = 2, *, typed: b
 
 
 def condition(chance: Chance, paths: Sequence[str], depth: int = 1, *, typed: bool = False) -> Any:
-    form = chance.below(10 if depth else 7)
+    form = 6 if not typed and chance.one_in(4) else chance.below(10 if depth else 7)
     if form <= 5:
         operands = [expression(chance, paths, depth, typed=typed) for _ in range(2)]
         return {("<", "<=", ">", ">=", "==", "!=")[form]: operands}

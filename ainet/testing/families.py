@@ -149,8 +149,8 @@ def range_list(length: int) -> Json:
 def relay(rules: int, laps: int = 1) -> Json:
     """A number is passed round a ring of so many agents, each with a rule of its own."""
 
-    def onward(index: int, **data: Json) -> list[Json]:
-        return [cell(f"R{(index + 1) % rules} t r", **data), cell("Num t", v={"+": [var("n.v"), index]})]
+    def onward(index: int, laps: Json) -> list[Json]:
+        return [cell(f"R{(index + 1) % rules} t r", laps=laps), cell("Num t", v={"+": [var("n.v"), index]})]
 
     last = case(cell("Num r", v=var("n.v")), when={"==": [var("a.laps"), 1]})
     written = [rule(f"a:R{at} r", "n:Num", case(*onward(at, laps=var("a.laps")))) for at in range(rules - 1)]

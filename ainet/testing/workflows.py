@@ -17,6 +17,9 @@ _AGENTS = [
     "Switch p yes no",
     "Spin p",
     "Top p",
+    "Job p",
+    "Worker p cap out",
+    "idle Mailbox p peer",
 ]
 _RULES = [
     *STAGE_RULES,
@@ -37,6 +40,7 @@ _RULES = [
     rule("First out", "Tuple x y", case(cell("Era y"), links=["x out"])),
     rule("Switch yes no", "x:Result", case(cell("Result yes", value=var("x.value")), cell("Era no"))),
     rule("Switch yes no", "x:Error", case(cell("Era yes"), cell("Error no", reason=var("x.reason")))),
+    rule("Job", "Worker cap out", case(*request("cap", "out", 0))),
     rule("Spin", "Top", case(cell("Spin w"), cell("Top w"))),
 ]
 
@@ -46,6 +50,8 @@ def workflow(chance: Chance, *, max_parts: int, loops: bool) -> Json:
     builder.part("result")
     if loops and chance.one_in(10):
         builder.add(cell("Spin spin"), cell("Top spin"))
+    if chance.one_in(8):
+        builder.add(cell("Mailbox ping pong"), cell("Mailbox pong ping"))
     used = {each["agent"] for each in builder.cells}
     for _ in _RULES:
         rules = [each for each in _RULES if each["left"]["agent"] in used]
@@ -82,6 +88,7 @@ class _Builder:
             self.stage,
             self.retry,
             self.share,
+            self.fork,
             self.switch,
             self.barrier,
         ]
@@ -144,6 +151,14 @@ class _Builder:
             cell(f"Join {a} {b} {both}"),
             cell(f"First {both} {out}"),
         )
+
+    def fork(self, out: str) -> None:
+        """Two equal calls, from copies of one job."""
+        job, one, other, a, b, both = self.wires(6)
+        self.add(cell(f"Job {job}"), cell(f"Dup {job} {one} {other}", label=0))
+        for copy, res in ((one, a), (other, b)):
+            self.add(cell(f"Worker {copy} {res}.cap {res}"), cell(f"Effect {res}.cap", op="call"))
+        self.add(cell(f"Join {a} {b} {both}"), cell(f"First {both} {out}"))
 
     def switch(self, out: str) -> None:
         """One branch gets Era. Merging the two is right; now and then one is dropped, which may starve."""

@@ -9,6 +9,7 @@ from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.values import Value
 
 from ..rules.kinds import Kind, Kinds
+from ..rules.names import child
 from ..words import HALF_NAME_BITS, IMMEDIATE_BITS, INTEGER, PORT, TAG_BITS, TAG_MASK, WAIT
 from .heap import Heap
 from .value_table import ValueTable
@@ -63,8 +64,10 @@ class Cells:
             words[index] = word
         return [node << TAG_BITS | kind.tag, *slots]
 
-    def build(self, agent: Agent, data: Sequence[Value], name: int) -> list[int]:
-        return self.make(self.kinds.of(agent), list(map(self.values.encode, data)), name)
+    def build(self, agent: Agent, data: Sequence[Value], parent: int, place: int) -> list[int]:
+        kind = self.kinds.of(agent)
+        fields = list(map(self.values.encode, data)) if data else ()
+        return self.make(kind, fields, child(parent, place) if kind.has_name else 0)
 
     def kind(self, term: int) -> Kind:
         return self.kinds.by_tag[term & TAG_MASK]

@@ -9,7 +9,6 @@ from ainet_semantics.ir.program import End, Program
 
 from ..rules import names
 from ..rules.formulas import Evaluator, Field, Undefined, evaluator, truth
-from ..rules.kinds import Kind
 from ..rules.plans import FIRST_NEW, Branch, Plan, plan_for
 from ..words import TAG_BITS, TAG_MASK
 from .cells import Cells
@@ -60,7 +59,7 @@ class Interpreter:
             return False
         self._count_step()
         made = [
-            cells.make(kind, fields, names.child(parents[parent], place) if _has_name(kind) else 0)
+            cells.make(kind, fields, names.child(parents[parent], place) if kind.has_name else 0)
             for (kind, _, parent, place), fields in zip(branch.cells, data, strict=True)
         ]
         self._wire(branch.wiring, (left >> TAG_BITS, right >> TAG_BITS), made)
@@ -91,10 +90,6 @@ class Interpreter:
                 if other < FIRST_NEW
                 else made[other - FIRST_NEW][other_port],
             )
-
-
-def _has_name(kind: Kind) -> bool:
-    return kind.named or kind.agent.waiter
 
 
 def _prepare(branch: Branch) -> _Steps:

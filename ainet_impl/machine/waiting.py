@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from ainet_semantics.ir.agents import CANCEL, CANCELLED, EFFECT, ERA, ERROR, PENDING, RESULT, Agent, tuple_of
 from ainet_semantics.ir.values import Value
 
-from ..rules.names import child
 from ..words import PORT, TAG_BITS, TAG_MASK, WAIT
 from .cells import Cells, Waiter
 
@@ -53,7 +52,7 @@ class Waiting:
     def request(self, request: int, effect: int) -> None:
         cells = self._cells
         request_kind, effect_kind = cells.kind(request), cells.kind(effect)
-        cancel, res, following = cells.build(PENDING, (), child(cells.name(request, request_kind), 0))
+        cancel, res, following = cells.build(PENDING, (), cells.name(request, request_kind), 0)
         pending = cells.waiters[cancel >> TAG_BITS]
         words = cells.fields(effect, effect_kind)[0], cells.fields(request, request_kind)[0]
         pending.data = list(map(cells.values.decode, words))
@@ -86,7 +85,7 @@ class Waiting:
         self._cells.drop_waiter(waiter)
 
     def _join(self, join: Waiter) -> None:
-        principal, *parts = self._cells.build(tuple_of(join.agent.principal), (), child(join.name, 0))
+        principal, *parts = self._cells.build(tuple_of(join.agent.principal), (), join.name, 0)
         self._move(join.node, [*parts, principal])
 
     def _barrier(self, barrier: Waiter) -> None:
@@ -124,8 +123,7 @@ class Waiting:
         self._link(self._words[waiter.node + port], self._words[waiter.node + other_port])
 
     def _leave(self, waiter: Waiter, port: int, agent: Agent, data: Sequence[Value] = ()) -> None:
-        name = child(waiter.name, port) if self._cells.kinds.of(agent).named else 0
-        self._link(self._words[waiter.node + port], self._cells.build(agent, data, name)[0])
+        self._link(self._words[waiter.node + port], self._cells.build(agent, data, waiter.name, port)[0])
 
     def _drop_input(self, waiter: Waiter, port: int) -> None:
         term = self._words[waiter.node + port]

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from ..words import CREDITS, CURSORS, DEAD, FREE_LISTS, INTEGER, LIMIT, REFILL_SIZE, TOP
 from .assembly import Function, Operand
 
-CHUNK_NODES = 256
+CHUNK_NODES = 4_096  # long enough for the processor to see that it should read ahead
 _MOST_CREDIT = 2**26
 
 

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from ainet_semantics.ir.agents import Agent
 from ainet_semantics.ir.program import Program
 
+from ..fairness import Turns
 from ..machine.cells import Cells
 from ..rules.plans import Plan, plan_for
-from ..words import COUNTER, DEFERRED_SIZE, LARGEST_EXACT_SIZE, REFILL_SIZE, STACK_SIZE, TAG_MASK
+from ..words import COUNTER, DEFERRED_SIZE, REFILL_SIZE, STACK_SIZE, TAG_MASK
 from .frame import DEFERRED_PAIRS
 from .layout import meetings
 from .module import module_text
@@ -26,7 +27,6 @@ SLICE = 2**16
 _FEW_RULES = 24
 # Compiling a plan takes about as long as the warm-up divided by this.
 _PLANS_TO_A_WARM_UP = 16
-_CHUNK_ROOM = 1 + CHUNK_NODES * LARGEST_EXACT_SIZE
 _STACK_ROOM = 2**18
 
 
@@ -46,7 +46,7 @@ class NativeTier:
         self._most_pushes = self._most_growth = 1
         self._stack = array("q")
         self._deferred = array("q", bytes(16 * DEFERRED_PAIRS))
-        self._steps_since_reversal = 0
+        self._turns = Turns(SLICE)
 
     def take(self, one: int, other: int) -> bool:
         """Accept a pair, if there is code for it."""
@@ -83,7 +83,9 @@ class NativeTier:
         fuel = min(
             SLICE, steps_left, room_for_pairs // self._most_pushes, room_for_cells // self._most_growth + 1
         )
-        heap.reserve(_CHUNK_ROOM)
+        heap.reserve(
+            4 * CHUNK_NODES * max(4, words[REFILL_SIZE])
+        )  # enough for the refill that ended the last
         words[COUNTER], words[DEFERRED_SIZE] = (fuel - 1) * STEP + STEP // 2, 0
         self._code.reduce(
             words.buffer_info()[0], self._stack.buffer_info()[0], self._deferred.buffer_info()[0]
@@ -92,25 +94,21 @@ class NativeTier:
         steps = fuel - 1 - fuel_left
         heap.cells += growth - STEP // 2
         self.has_work = words[STACK_SIZE] > 0
-        if self.has_work:
-            self._turn_stack_over(steps)
+        if self.has_work and self._turns.is_due(steps, words[STACK_SIZE]):
+            self._turn_stack_over()
         return steps, _pairs(self._deferred, words[DEFERRED_SIZE])
 
     def _refill(self, size: int) -> None:
         assert self._code
-        self._cells.heap.reserve(_CHUNK_ROOM)
+        self._cells.heap.reserve(1 + CHUNK_NODES * size)
         self._words[REFILL_SIZE] = size
         self._code.refill(self._words.buffer_info()[0], None, None)
 
-    def _turn_stack_over(self, steps: int) -> None:
-        """Now and then, so that a producer cannot run far ahead of its consumer, nor bury its garbage."""
-        self._steps_since_reversal += steps
+    def _turn_stack_over(self) -> None:
         size = self._words[STACK_SIZE]
-        if self._steps_since_reversal >= max(SLICE, 4 * size):
-            self._steps_since_reversal = 0
-            turned = self._stack[:size]
-            turned.reverse()
-            self._stack[:size] = turned
+        turned = self._stack[:size]
+        turned.reverse()
+        self._stack[:size] = turned
 
     def _reserve_stack(self) -> int:
         size = self._words[STACK_SIZE]

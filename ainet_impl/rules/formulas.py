@@ -5,20 +5,22 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
+
+from msgspec import Struct
 
 from ainet_semantics.ir.values import EXACT, ListValue, RecordValue, Value, concatenate, equal, number
 
 
-class Constant(NamedTuple):
+class Constant(Struct, frozen=True):
     value: Value
 
 
-class Field(NamedTuple):
+class Field(Struct, frozen=True):
     position: int  # among the left cell's fields, then the right cell's
 
 
-class Apply(NamedTuple):
+class Apply(Struct, frozen=True):
     """An operator of the format; or `list`, `record` or `get`, with the `keys` that they need."""
 
     operator: str

@@ -12,12 +12,13 @@ from ..words import FIRST_KIND, NAME_FIELDS, TAG_MASK
 
 
 class Kind:
-    __slots__ = ("agent", "fields", "named", "size", "slots", "tag")
+    __slots__ = ("agent", "fields", "has_name", "named", "size", "slots", "tag")
 
     def __init__(self, agent: Agent, tag: int, *, named: bool, boxed: bool) -> None:
         self.agent = agent
         self.tag = tag
-        self.named = named
+        self.named = named  # its name is in its node
+        self.has_name = named or agent.waiter
         self.slots = len(agent.ports) - (not agent.waiter)
         self.fields = len(agent.fields) + NAME_FIELDS * named
         immediate = not boxed and self.slots == 0 and self.fields <= 1

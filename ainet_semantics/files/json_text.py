@@ -22,7 +22,7 @@ from .diagnostics import Diagnostic, InputError, diagnose, quote
 # The closing quote is optional so that an unclosed text is scanned once, not once for each quote in it.
 _TEXT = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
 _TOKEN = re.compile(rf'{_TEXT}|[\[\]{{}}:,]|[^\s\[\]{{}}:,"]+')
-_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
+_NOT_MARKS = bytes(byte for byte in range(256) if byte not in b'[]{}"')
 _DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -111,7 +111,10 @@ def _constant(text: str) -> None:
 
 
 def _check_nesting(source: Source) -> None:
-    brackets = re.sub(_TEXT, "", source.text).encode(errors="replace").translate(None, _NOT_BRACKETS)
+    # Only brackets outside texts count. Dropping escapes, other characters and empty texts is quick.
+    marks = source.text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = marks.translate(None, _NOT_MARKS).replace(b'""', b"")
+    brackets = b"".join(marks.split(b'"')[::2])
     if max(accumulate(map(_DEPTH_CHANGE.__getitem__, brackets.decode())), default=0) <= MAX_NESTING:
         return
     depth = 0

@@ -18,21 +18,25 @@ def connect(
 ) -> tuple[tuple[End, End], ...]:
     """Pair the ports that share a name. A link counts as a further owner, and is then spliced out."""
     holders = [*owners, *links]
-    unpaired: dict[str, End] = {}
-    paired = set()
-    peers: dict[End, End] = {}
+    first_ends: dict[str, End] = {}
+    wires: list[tuple[End, End]] = []
+    uses = 0
     for owner, names in enumerate(holders):
         for port, name in enumerate(names):
-            if name in unpaired:
-                other = unpaired.pop(name)
-                peers[other], peers[owner, port] = (owner, port), other
-                paired.add(name)
-            elif name is not None:
-                unpaired[name] = (owner, port)
-    if unpaired or 2 * len(paired) < len(peers):
+            if name is not None:
+                uses += 1
+                end = owner, port
+                if (first := first_ends.setdefault(name, end)) is not end:
+                    wires.append((first, end))
+    if uses != 2 * len(first_ends) or len({first for first, _ in wires}) != len(wires):
         _report_miscounts(holders, path_of, errors)
         return ()
-    for link in range(len(owners), len(holders)):
+    return _splice(wires, range(len(owners), len(holders))) if links else tuple(wires)
+
+
+def _splice(wires: list[tuple[End, End]], links: range) -> tuple[tuple[End, End], ...]:
+    peers = dict(wires) | {other: one for one, other in wires}
+    for link in links:
         one, other = peers.pop((link, 0)), peers.pop((link, 1))
         if one != (link, 1):
             peers[one], peers[other] = other, one

@@ -12,6 +12,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from json.encoder import encode_basestring
 from typing import Any, TypeAlias
 
 from .limits import MAX_DIGITS, MAX_VALUE_SIZE, Cutoff
@@ -129,6 +130,8 @@ def from_json(data: Any) -> Value:
 
 def to_json(value: Value, *, as_expression: bool = False) -> str:
     """The canonical JSON text of a value. As an expression, a record is wrapped in `{"record": ...}`."""
+    if not isinstance(value, Compound):
+        return _scalar_json(value)
     record_start, record_end = ('{"record":{', "}}") if as_expression else ("{", "}")
     text: list[str] = []
     to_write: list[tuple[str] | Value] = [value]
@@ -136,12 +139,13 @@ def to_json(value: Value, *, as_expression: bool = False) -> str:
         item = to_write.pop()
         if isinstance(item, tuple):
             text.append(item[0])
-        elif isinstance(item, ListValue):
+        elif type(item) is ListValue:
             to_write += reversed(_punctuate("[", (("", part) for part in item), "]"))
         elif isinstance(item, RecordValue):
             fields = ((_scalar_json(name) + ":", part) for name, part in item.items())
             to_write += reversed(_punctuate(record_start, fields, record_end))
         else:
+            assert not isinstance(item, Compound)
             text.append(_scalar_json(item))
     return "".join(text)
 
@@ -154,10 +158,12 @@ def _punctuate(start: str, parts: Iterable[tuple[str, Value]], end: str) -> list
 
 
 def _scalar_json(value: bool | Number | str | None) -> str:
-    if type(value) is int or isinstance(value, Decimal):
-        # Through Decimal, because `str` refuses an int of more than 4,300 digits.
-        return format(Decimal(value), "f")
-    return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str):
+        return encode_basestring(value)
+    if value is None or isinstance(value, bool):
+        return json.dumps(value)
+    # `str` refuses an int of more than 4,300 digits.
+    return str(value) if isinstance(value, int) and value.bit_length() < 64 else format(Decimal(value), "f")
 
 
 def size_of(value: Value) -> int:

@@ -132,7 +132,11 @@ def test_refusal_has_its_code_place_carets_and_fix(code, text, place, words):
 
 
 def test_every_code_in_the_source_is_documented():
-    sources = [path for package in ("ainet", "ainet_semantics") for path in (ROOT / package).rglob("*.py")]
+    sources = [
+        path
+        for package in ("ainet", "ainet_impl", "ainet_semantics")
+        for path in (ROOT / package).rglob("*.py")
+    ]
     used = {code for path in sources for code in re.findall(r"E-[A-Z]+-\d\d", path.read_text("utf-8"))}
     assert used == set(re.findall(r"E-[A-Z]+-\d\d", (ROOT / "docs/diagnostics.md").read_text("utf-8")))
 
