@@ -1,10 +1,10 @@
-"""Random well-behaved programs that compute: a list is made, mapped, filtered, copied and folded."""
+"""Random well-behaved programs that compute."""
 
 from __future__ import annotations
 
 from .build import Json, case, cell, program, request, rule, var
 from .chance import Chance
-from .expressions import condition, expression, number
+from .expressions import condition, expression, number, numbers
 
 _AGENTS = [
     "Make p r: s",
@@ -19,7 +19,10 @@ _AGENTS = [
 
 
 def calculation(chance: Chance, *, pure: bool = False) -> Json:
-    """Unless `pure`, some end in calls, so that causal names pass through all that went before."""
+    """A list is made, mapped, filtered, copied and folded.
+
+    Unless `pure`, some end in calls, so that causal names pass through all that went before.
+    """
     typed = not chance.one_in(4)
 
     def formula(*paths: str) -> Json:
@@ -78,3 +81,26 @@ def calculation(chance: Chance, *, pure: bool = False) -> Json:
         cell("Twin twins cap3 other", v=2),
     ]
     return program(*chance.shuffled(cells), free="asked folded one other", agents=_AGENTS, rules=rules)
+
+
+def table(chance: Chance) -> Json:
+    """A few formulas, each on a dozen pairs of numbers."""
+    paths = ["x.a", "x.b"]
+    agents, rules, cells, free = ["Go p", "Small p: v", "Boxed p: v w"], [], [], []
+    operators = chance.shuffled(["+", "-", "*", "div", "mod", "<", "==", "!="])[: 1 + chance.below(4)]
+    for index, operator in enumerate(operators):
+        operands = [
+            expression(chance, paths, 1, typed=True) if chance.one_in(3) else var(path) for path in paths
+        ]
+        formula = {operator: [operands[0], chance.pick([operands[1], operands[1], 4, 7, -1])]}
+        made = chance.pick([cell("Boxed r", v=formula, w=0), cell("Small r", v=formula)])
+        agents.append(f"Op{index} p r: a b")
+        rules.append(rule(f"x:Op{index} r", "Go", case(made)))
+        values = numbers(chance, 24)
+        for row in range(12):
+            free.append(port := f"r{index}_{row}")
+            cells += [
+                cell(f"Op{index} w{port} {port}", a=values[row], b=values[12 + row]),
+                cell(f"Go w{port}"),
+            ]
+    return program(*cells, free=" ".join(free), agents=agents, rules=rules)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -16,8 +17,15 @@ _DECIMALS = [Decimal("0.1"), Decimal("-2.5")]
 def number(chance: Chance) -> Any:
     """Mostly small; sometimes at the edge of a machine word, or a decimal."""
     if chance.one_in(5):
-        return chance.pick(chance.pick([_EDGES, _EDGES, _DECIMALS]))
+        return chance.pick(_DECIMALS) if chance.one_in(3) else chance.pick(_EDGES)
     return chance.pick([0, 1, -1, 2, -3, 3, -7, 4])
+
+
+def numbers(chance: Chance, count: int) -> list[Any]:
+    """Many from one choice, evenly small and extreme, since shrinking would make most of them zero."""
+    spread = random.Random(chance.below(2**16))
+    pools: list[Sequence[Any]] = [range(-8, 9), range(-8, 9), _EDGES, [*_DECIMALS, 0, -1]]
+    return [spread.choice(spread.choice(pools)) for _ in range(count)]
 
 
 def scalar(chance: Chance) -> Any:

@@ -6,9 +6,13 @@ from functools import partial
 
 from hypothesis import strategies as st
 
+from ainet_semantics.ir.results import Run
+
+from ..loading import ProgramLike, load
+from ..running import run
 from .arbitrary import arbitrary_program, combinator_net, placement
 from .build import Json
-from .calculations import calculation
+from .calculations import calculation, table
 from .chance import strategy
 from .workflows import workflow
 
@@ -24,8 +28,8 @@ def combinator_nets() -> st.SearchStrategy[Json]:
 
 
 def calculations(*, pure: bool = False) -> st.SearchStrategy[Json]:
-    """List programs with random arithmetic, much of it at the edge of a machine word."""
-    return strategy(partial(calculation, pure=pure))
+    """List programs and tables of random arithmetic, much of it at the edge of a machine word."""
+    return strategy(partial(calculation, pure=pure)) | strategy(table)
 
 
 def workflows(*, max_parts: int = 3, loops: bool = True) -> st.SearchStrategy[Json]:
@@ -36,6 +40,13 @@ def workflows(*, max_parts: int = 3, loops: bool = True) -> st.SearchStrategy[Js
 def placements(document: Json) -> st.SearchStrategy[Json]:
     """The same program, dealt out to three nodes."""
     return strategy(partial(placement, document=document))
+
+
+def logged_runs(program: ProgramLike, *, max_steps: int = 300) -> st.SearchStrategy[Run]:
+    """Runs of the oracle. Their `entries` hold failures, cancellations, and calls that end in any order."""
+    loaded = load(program)
+    seeds = st.integers(0, 2**16)
+    return seeds.map(lambda seed: run(loaded, engine="oracle", simulate=True, seed=seed, max_steps=max_steps))
 
 
 def programs() -> st.SearchStrategy[Json]:

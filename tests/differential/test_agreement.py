@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, families, given, settings
 from hypothesis import strategies as st
 from nets import EXAMPLES, ROOT, net_key, outcome_set
 
@@ -15,6 +15,7 @@ from ainet_impl.engine import Engine
 from ainet_impl.native import layout, module
 from ainet_impl.native.rule_code import is_native
 from ainet_impl.rules.plans import plan_for
+from ainet_semantics.ir.log import Log
 from ainet_semantics.oracle import schedule
 
 seeds = st.integers(0, 999)
@@ -69,6 +70,23 @@ def test_rules_agree_when_spread_over_several_functions(document, seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "PLANS_IN_A_FUNCTION", 2)
         assert compare_engines(ainet.load(document), seed)
+
+
+def test_generated_logs_fail_cancel_and_reorder_and_the_engine_follows_each():
+    program, endings = ainet.load(families.race(2)), set()
+
+    @given(strategies.logged_runs(program))
+    def follows(run):
+        again = Engine(program, log=Log("", run.status, run.interactions, run.entries)).run()
+        assert again.terms() == run.terms()
+        endings.add(tuple((each.input, each.end) for each in run.entries if isinstance(each, ainet.Call)))
+
+    follows()
+    assert {
+        ((0, "error"), (1, "cancelled")),
+        ((1, "ok"), (0, "cancelled")),
+        ((1, "ok"), (0, "ok")),
+    } <= endings
 
 
 def ways_of(plan, actors):
