@@ -92,7 +92,7 @@ def table(chance: Chance) -> Json:
         operands = [
             expression(chance, paths, 1, typed=True) if chance.one_in(3) else var(path) for path in paths
         ]
-        formula = {operator: [operands[0], chance.pick([operands[1], operands[1], 4, 7, -1])]}
+        formula = {operator: [operands[0], chance.pick([operands[1], operands[1], 8, 7, -1])]}
         made = chance.pick([cell("Boxed r", v=formula, w=0), cell("Small r", v=formula)])
         agents.append(f"Op{index} p r: a b")
         rules.append(rule(f"x:Op{index} r", "Go", case(made)))
