@@ -79,13 +79,13 @@ class NativeTier:
         assert self._code
         if steps_left <= 0 or room_for_cells < 0:
             return 0, self.take_back()
-        room_for_pairs = (len(self._stack) - self._reserve_stack()) // 2 - 2
+        size = self._reserve_stack()
+        room_for_pairs = (len(self._stack) - size) // 2 - 2
         fuel = min(
             SLICE, steps_left, room_for_pairs // self._most_pushes, room_for_cells // self._most_growth + 1
         )
-        heap.reserve(
-            4 * CHUNK_NODES * max(4, words[REFILL_SIZE])
-        )  # enough for the refill that ended the last
+        # Enough for the refill that ended the last slice, if one did.
+        heap.reserve(4 * CHUNK_NODES * max(4, words[REFILL_SIZE]))
         words[COUNTER], words[DEFERRED_SIZE] = (fuel - 1) * STEP + STEP // 2, 0
         self._code.reduce(
             words.buffer_info()[0], self._stack.buffer_info()[0], self._deferred.buffer_info()[0]
