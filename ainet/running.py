@@ -80,6 +80,9 @@ def replay(
     stopped_early = result.status == "incomplete" and result.interactions < logged.interactions
     if logged.status != "incomplete" and not stopped_early:
         _check_same_run(result, logged)
+    elif unused := len(logged.entries) - len(result.entries):
+        note = f"This schedule has not come to {unused:,} of the log's {len(logged.entries):,} entries."
+        return structs.replace(result, explanation=(*result.explanation, note))
     return result
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable
+from time import monotonic
 
 from ainet_semantics.ir import document
 from ainet_semantics.ir.agents import EFFECT, PENDING, REQUEST
@@ -11,6 +12,7 @@ from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.log import Call, Entry, Log, ReplayError
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import Run, RunStatus
+from ainet_semantics.ir.values import size_of
 
 from .fairness import Turns
 from .machine.cells import Cells
@@ -25,13 +27,15 @@ from .words import PORT, TAG_BITS, TAG_MASK, WAIT
 MAX_STEPS = 10_000_000_000
 MAX_INTERPRETED_STEPS = 10_000_000  # bounds only a run with no `max_steps` of its own
 MAX_CELLS = 100_000_000
-MAX_LOG_ENTRIES = 5_000_000
-MAX_RESULT_CELLS = 10_000_000
+MAX_BYTES = 4 * 2**30
+MAX_RESULT_CELLS = 5_000_000
 MAX_UNFINISHED_CELLS = 100_000
 WARM_UP = 2_000
 
 _TURN = 64  # steps in Python, before machine code gets its turn
 _WORK_BETWEEN_CHECKS = 1_024
+_SECONDS_BETWEEN_LOOKS = 0.05  # for steps that are slow or make many cells
+_OBJECT_BYTES = 550  # of a waiter or a log entry, as measured
 
 
 class Engine:
@@ -69,11 +73,19 @@ class Engine:
         self._max_interpreted = MAX_INTERPRETED_STEPS if max_steps is None else max_steps
         self._max_cells = MAX_CELLS if max_cells is None else max_cells
         self._progress = progress
+        self._next_look = 0.0
+        self._answered_size = 0
         self._work_since_check = _WORK_BETWEEN_CHECKS
         self._turns = Turns(_WORK_BETWEEN_CHECKS)
         self._interface = self._heap.allocate(len(program.document.net.free) or 1)
 
     def run(self) -> Run:
+        try:
+            return self._run()
+        except MemoryError:
+            return self._result(document.Net(), "incomplete", "Stopped early: memory ran out.")
+
+    def _run(self) -> Run:
         try:
             self._load()
         except Cutoff as cutoff:
@@ -87,8 +99,6 @@ class Engine:
                 raise Cutoff(f"the result has more than {MAX_RESULT_CELLS:,} cells")
         except Cutoff as cutoff:
             return self._unfinished(str(cutoff))
-        except MemoryError:
-            return self._result(document.Net(), "incomplete", "Stopped early: memory ran out.")
         readback = Readback(self.cells, self.program.document.net.free)
         net = readback.net(self._interface, self._stuck)
         status = status_of(self.program, net, all_hang_from_free_ports=readback.all_hang_from_free_ports)
@@ -116,8 +126,7 @@ class Engine:
             if native.has_work:
                 self._run_native()
             self.waiting.fire_ready()
-            if self.cells.values.is_due(len(self._heap.words)):
-                self.cells.values.sweep(self._heap.words)
+            self.cells.forget_unheld_values()
             if self._work_since_check >= _WORK_BETWEEN_CHECKS:
                 self._check()
             if not pairs and not native.has_work:
@@ -171,12 +180,15 @@ class Engine:
                 self.waiting.cancel(waiter)
             else:
                 self.waiting.answer(waiter, entry.end == "ok", entry.value)
+                self._answered_size += size_of(entry.value)
             self.entries.append(entry)
             return True
         return False
 
     def _count_step(self) -> None:
         """Called just before a STEP in Python changes anything."""
+        if monotonic() > self._next_look:
+            self._look_around()
         if self.interactions >= self._max_steps:
             raise Cutoff(f"the run reached its bound of {self._max_steps:,} interactions")
         if self._heap.cells > self._max_cells:
@@ -188,13 +200,20 @@ class Engine:
         self.interactions += 1
         self.interpreted += 1
 
-    def _check(self) -> None:
+    def _look_around(self) -> None:
+        """Report progress, which may end the run, and hold the memory to its cap."""
+        self._next_look = monotonic() + _SECONDS_BETWEEN_LOOKS
         if self._progress:
             self._progress(self.interactions)
-        if len(self.entries) > MAX_LOG_ENTRIES:
-            raise Cutoff(f"the run made more than {MAX_LOG_ENTRIES:,} calls and decisions")
-        self._heap.check_size()
-        if self._turns.is_due(self._work_since_check, len(self._heap.pairs)):
+        heap = self._heap
+        objects = len(self.cells.waiters) + len(self.entries) + (len(heap.pairs) + len(self._stuck)) // 4
+        values = self.waiting.requested_size + self._answered_size
+        if 8 * len(heap.words) + self.native.bytes_held + _OBJECT_BYTES * objects + values > MAX_BYTES:
+            raise Cutoff(f"the net and its log take more than {MAX_BYTES / 2**30:g} GiB")
+
+    def _check(self) -> None:
+        self._look_around()
+        if self._turns.is_due(self._work_since_check, len(self._heap.pairs), self._heap.cells):
             self._heap.pairs.reverse()
         self._work_since_check = 0
 

@@ -11,12 +11,13 @@ class Turns:
     def __init__(self, least_work: int) -> None:
         self._least_work = least_work
         self._work = 0
-        self._size = 0
+        self._pairs = self._cells = 0
 
-    def is_due(self, work: int, size: int) -> bool:
-        """Not while the pile shrinks, and never so often that turning it costs more than the work."""
+    def is_due(self, work: int, pairs: int, cells: int) -> bool:
+        """Not while the pile or the net shrinks, and never so often that turning costs more than the work."""
         self._work += work
-        if self._work < max(self._least_work, size // 64):
+        if self._work < max(self._least_work, pairs // 64):
             return False
-        shrinks, self._work, self._size = size < self._size, 0, size
+        shrinks = pairs < self._pairs or cells < self._cells
+        self._work, self._pairs, self._cells = 0, pairs, cells
         return not shrinks

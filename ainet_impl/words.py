@@ -15,7 +15,7 @@ TAG_BITS = 16
 TAG_MASK: int = 2**TAG_BITS - 1
 PORT = 0
 WAIT = 2
-DEAD = 4  # in the one slot of a node that awaits the sweep
+DEAD = 4  # in each word of a node that awaits the sweep
 FIRST_KIND = 6
 
 INTEGER_BITS = 62

@@ -22,7 +22,7 @@ from .oracle.status import outcome_status
 
 MAX_STEPS = 10_000_000
 MAX_CELLS = 2_000_000
-_STEPS_BETWEEN_REPORTS = 1024
+_STEPS_BETWEEN_REPORTS = 16
 
 
 def run(

@@ -37,17 +37,11 @@ def calculation(chance: Chance, *, pure: bool = False) -> Json:
         cell("Make k t", s=formula("m.s", "n.v")),
         cell("Num k", v={"-": [var("n.v"), 1]}),
     ]
+    drop = [case(cell("Map xs r"), when=condition(chance, ["c.v"], typed=typed))] if chance.one_in(2) else []
     rules = [
         rule("m:Make r", "n:Num", case(cell("Nil r"), when={"<=": [var("n.v"), 0]}), case(*more)),
         rule("Map r", "Nil", case(cell("Nil r"))),
-        rule(
-            "Map r",
-            "c:Cons xs",
-            case(
-                cell("Map xs r"), when=condition(chance, ["c.v"], typed=typed) if chance.one_in(2) else False
-            ),
-            case(cell("Cons r t", v=formula("c.v")), cell("Map xs t")),
-        ),
+        rule("Map r", "c:Cons xs", *drop, case(cell("Cons r t", v=formula("c.v")), cell("Map xs t"))),
         rule("f:Fold r", "Nil", case(cell("Num r", v=var("f.s")))),
         rule("f:Fold r", "c:Cons xs", case(cell("Fold xs r", s=formula("f.s", "c.v")))),
     ]

@@ -96,6 +96,11 @@ class Cells:
             del self.waiters[waiter.node + index]
         self.heap.release(waiter.node, self.kinds.of(waiter.agent).size)
 
+    def forget_unheld_values(self) -> None:
+        if self.values.is_due(len(self.heap.words)):
+            self.heap.blank_free_nodes()
+            self.values.sweep(self.heap.words)
+
     def _widened(self, kind: Kind) -> Kind:
         if (current := self.kinds.of(kind.agent)).size:
             return current

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Iterator
-
-from ainet_semantics.ir.limits import Cutoff
+from collections.abc import Callable
 
 from ..words import (
     CURSORS,
@@ -20,7 +18,6 @@ from ..words import (
     WAIT,
 )
 
-MAX_WORDS = 2**29
 _GROWTH_STEP = bytes(8 * 2**13)
 
 
@@ -49,7 +46,10 @@ class Heap:
         return node
 
     def release(self, node: int, size: int) -> None:
-        head = FREE_LISTS + size if size <= LARGEST_EXACT_SIZE else _size_class(size)[0]
+        head = FREE_LISTS + size
+        if size > LARGEST_EXACT_SIZE:
+            head, size = _size_class(size)
+            self._blank(node, size)  # its next cell may be smaller, and leave old terms in the rest
         self.words[node] = self.words[head]
         self.words[head] = node
 
@@ -62,10 +62,6 @@ class Heap:
                 words.frombytes(_GROWTH_STEP)
             words[LIMIT] = len(words)
 
-    def check_size(self) -> None:
-        if len(self.words) > MAX_WORDS:
-            raise Cutoff(f"the net takes more than {MAX_WORDS * 8 // 2**30} GiB")
-
     def link(self, one: int, other: int) -> None:
         """Join two ends of wires."""
         one_tag, other_tag = one & TAG_MASK, other & TAG_MASK
@@ -77,15 +73,26 @@ class Heap:
         if other_tag <= WAIT:
             self.words[other >> TAG_BITS] = one
 
-    def free_nodes(self) -> Iterator[tuple[int, int]]:
-        """Each node on a free list, with its size. The caller may overwrite it."""
+    def blank_free_nodes(self) -> None:
+        """So that a scan of the heap meets no term or value of a cell that has gone. The links stay."""
+        for size in range(2, LARGEST_EXACT_SIZE + 1):
+            node = self.words[FREE_LISTS + size]
+            while node:
+                self._blank(node + 1, size - 1)
+                node = self.words[node]
+
+    def forget_free_lists(self) -> None:
+        """Blank the links too, since some look like terms."""
         for head in range(FREE_LISTS, CURSORS):
-            size = head - FREE_LISTS
-            size = size if size <= LARGEST_EXACT_SIZE else 2 ** (size - LARGEST_EXACT_SIZE)
-            following = self.words[head]
-            while node := following:
+            node = self.words[head]
+            while node:
                 following = self.words[node]
-                yield node, size
+                self.words[node] = 0
+                node = following
+            self.words[head] = 0
+
+    def _blank(self, start: int, size: int) -> None:
+        self.words[start : start + size] = array("q", bytes(8 * size))
 
 
 def _size_class(size: int) -> tuple[int, int]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Iterable, Sequence
 from itertools import count
 
@@ -68,8 +67,8 @@ class Readback:
     def _read_circles(self) -> None:
         """With free nodes and read slots blanked, every term left in the heap belongs to an unread cell."""
         words = self._words
-        for node, size in self._cells.heap.free_nodes():
-            words[node : node + size] = array("q", bytes(8 * size))
+        self._cells.heap.blank_free_nodes()
+        self._cells.heap.forget_free_lists()
         for slot in range(FIRST_NODE, words[TOP]):
             if not words[slot] & 1 and words[slot] & TAG_MASK >= FIRST_KIND:
                 self._wire_at[slot] = self._wire(slot)

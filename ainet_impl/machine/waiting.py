@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ainet_semantics.ir.agents import CANCEL, CANCELLED, EFFECT, ERA, ERROR, PENDING, RESULT, Agent, tuple_of
-from ainet_semantics.ir.values import Value
+from ainet_semantics.ir.values import Value, size_of
 
 from ..words import PORT, TAG_BITS, TAG_MASK, WAIT
 from .cells import Cells, Waiter
@@ -14,6 +14,7 @@ from .cells import Cells, Waiter
 class Waiting:
     def __init__(self, cells: Cells, count_step: Callable[[], None]) -> None:
         self.undecided: list[Waiter] = []  # each may fire, in a way that the log must record
+        self.requested_size = 0  # of the inputs of all calls so far
         self._ready: list[Waiter] = []  # each can fire in only one way
         self._cells = cells
         self._words = cells.heap.words
@@ -56,6 +57,7 @@ class Waiting:
         pending = cells.waiters[cancel >> TAG_BITS]
         words = cells.fields(effect, effect_kind)[0], cells.fields(request, request_kind)[0]
         pending.data = list(map(cells.values.decode, words))
+        self.requested_size += size_of(pending.data[1])
         self._move(request >> TAG_BITS, (res, cancel, following))
         cells.drop(request, request_kind)
         cells.drop(effect, effect_kind)

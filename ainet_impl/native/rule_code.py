@@ -222,7 +222,8 @@ class RuleCode:
     def _release(self, side: int, branch: Branch) -> None:
         code, kind, node = self._code, self._kinds[side], self._old[side]
         if rewrites_a_list(kind, branch, self._actors):
-            code.set(code.word(node), DEAD)
+            for offset in range(kind.size):  # its fields too, or they would keep their values alive
+                code.set(code.word(node, offset), DEAD)
         elif kind.size:
             head = self._frame.free_lists[kind.size]
             code.set(code.word(node), code.get(head))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from .compiler import MachineCode
 
 SLICE = 2**16
-# A program with so few rules has them all compiled at once, and not again at each new phase.
 _FEW_RULES = 24
 # Compiling a plan takes about as long as the warm-up divided by this.
 _PLANS_TO_A_WARM_UP = 16
@@ -58,6 +58,10 @@ class NativeTier:
         self.has_work = True
         return True
 
+    @property
+    def bytes_held(self) -> int:
+        return 8 * len(self._stack)
+
     def take_back(self) -> list[tuple[int, int]]:
         size, self._words[STACK_SIZE], self.has_work = self._words[STACK_SIZE], 0, False
         return _pairs(self._stack, size)
@@ -70,8 +74,7 @@ class NativeTier:
         if self._met[tags] and (tags not in self._compiled or self._widenings != self._cells.widenings):
             self._missed += 1
             if self._missed >= self._warm_up * max(1, len(self._met) / _PLANS_TO_A_WARM_UP):
-                rules = self._program.rules
-                self.compile(rules if len(rules) <= _FEW_RULES else ())
+                self.compile(self._rules_to_come(max(_FEW_RULES, len(self._compiled) // 2)))
 
     def run(self, steps_left: int, room_for_cells: int) -> tuple[int, list[tuple[int, int]]]:
         """One slice: the steps taken, and the pairs that are left to Python."""
@@ -94,9 +97,26 @@ class NativeTier:
         steps = fuel - 1 - fuel_left
         heap.cells += growth - STEP // 2
         self.has_work = words[STACK_SIZE] > 0
-        if self.has_work and self._turns.is_due(steps, words[STACK_SIZE]):
+        if self.has_work and self._turns.is_due(steps, words[STACK_SIZE], heap.cells):
             self._turn_stack_over()
         return steps, _pairs(self._deferred, words[DEFERRED_SIZE])
+
+    def _rules_to_come(self, most: int) -> list[tuple[Agent, Agent]]:
+        """The nearest that the plans so far can lead to. Doubling the code keeps compilations few."""
+        by_left = defaultdict(list)
+        for rule in self._program.rules.values():
+            by_left[rule.left].append(rule)
+        by_tag, met = self._cells.kinds.by_tag, self.agents_met()
+        known = {*met, *((by_tag[one].agent, by_tag[other].agent) for one, other in self._compiled)}
+        agents = [left for left, _ in reversed(met)]
+        found = []
+        # Those that the hot rules lead to come first, and then the rest as they are written.
+        for seeds in (agents, list(by_left)):
+            for agent in seeds:
+                for rule in by_left.pop(agent, ()):
+                    seeds += [cell.agent for case in rule.cases for cell in case.body.cells]
+                    found.append((rule.left, rule.right))
+        return [pair for pair in found if pair not in known][:most]
 
     def _refill(self, size: int) -> None:
         assert self._code

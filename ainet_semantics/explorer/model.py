@@ -16,7 +16,7 @@ from .reduction import is_confluent, one_round, persistent_set
 
 _BYTES_OF_A_CELL = 200
 _SHORTEST_CHAIN = 16
-_STEPS_BETWEEN_CHECKS = 1024
+_STEPS_BETWEEN_CHECKS = 64
 
 
 class State:

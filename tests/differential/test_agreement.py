@@ -4,12 +4,12 @@ import json
 from collections import Counter
 
 import pytest
-from hypothesis import assume, families, given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from nets import EXAMPLES, ROOT, net_key, outcome_set
 
 import ainet
-from ainet.testing import strategies
+from ainet.testing import families, strategies
 from ainet.testing.differential import compare_engines
 from ainet_impl.engine import Engine
 from ainet_impl.native import layout, module

@@ -10,7 +10,7 @@ from ainet.testing import families
 from ainet.testing.build import case, cell, program, rule, var
 from ainet_impl import engine as engine_module
 from ainet_impl.engine import Engine
-from ainet_impl.machine import heap, value_table
+from ainet_impl.machine import value_table
 
 LESS = {"-": [var("n.v"), 1]}
 AGENTS = ["Loop p r: carried", "Num p: v", "Cons p tail: v", "Nil p"]
@@ -91,7 +91,7 @@ def test_a_net_that_grows_for_ever_stops_just_past_its_cap():
 @pytest.mark.parametrize(
     ("module", "cap", "size", "document", "words"),
     [
-        (heap, "MAX_WORDS", 2**20, families.range_list(-1), "GiB"),
+        (engine_module, "MAX_BYTES", 2**23, families.range_list(-1), "GiB"),
         (engine_module, "MAX_RESULT_CELLS", 100, families.range_list(200), "the result has more"),
         (
             engine_module,
@@ -100,7 +100,9 @@ def test_a_net_that_grows_for_ever_stops_just_past_its_cap():
             loop(-1, carried=[var("n.v")]),
             "outside machine code",
         ),
-        (engine_module, "MAX_LOG_ENTRIES", 1_000, workload("effects", "100000", "-1"), "calls and decisions"),
+        (engine_module, "MAX_BYTES", 2**23, workload("effects", "100000", "-1"), "GiB"),
+        (engine_module, "MAX_BYTES", 2**23, loop(-1, cell("Join j j r2"), cell("Era r2")), "GiB"),
+        (engine_module, "MAX_BYTES", 2**23, loop(-1, cell("Nil z"), cell("Nil z")), "GiB"),
         (
             value_table,
             "MAX_HELD_SIZE",
@@ -119,3 +121,56 @@ def test_each_cap_ends_a_runaway_net(monkeypatch, module, cap, size, document, w
 
 def test_a_long_result_is_read_back_without_recursion():
     assert ainet.run(families.range_list(100_000)).terms()["result"].endswith("Cons(1, Nil" + ")" * 100_000)
+
+
+def test_dead_list_nodes_hold_no_values(monkeypatch):
+    monkeypatch.setattr(value_table, "MAX_HELD_SIZE", 2**22)
+    item = [cell("Cons l e", v=["x" * 9_000, var("n.v")]), cell("Nil e"), cell("Map l m"), cell("Era m")]
+    document = loop(5_000, *item)
+    document["agents"]["Map"] = {"ports": ["p", "r"]}
+    keep = case(cell("Cons r t", v=var("c.v")), cell("Map xs t"))
+    document["rules"] += [rule("Map r", "c:Cons xs", keep), rule("Map r", "Nil", case(cell("Nil r")))]
+    assert ainet.run(document).status == "done"
+
+
+def test_a_producer_waits_for_a_slow_consumer():
+    document = families.range_list(2**22)
+    document["agents"] |= {"Eat": {"ports": ["p", "r"]}, "Chew": {"ports": ["p", "rest", "r"]}}
+    chew = case(cell("Chew k xs r"), cell("Num k", v=LESS))
+    document["rules"] += [
+        rule("Eat r", "Nil", case(cell("Nil r"))),
+        rule("Eat r", "Cons xs", case(cell("Chew k xs r"), cell("Num k", v=8))),
+        rule("Chew xs r", "n:Num", case(cell("Eat xs r"), when={"==": [var("n.v"), 0]}), chew),
+    ]
+    document["net"]["cells"] = [cell("Range n list"), cell("Num n", v=2**22), cell("Eat list result")]
+    assert ainet.run(document, max_cells=500_000).status == "done"
+
+
+def test_a_program_in_many_phases_is_compiled_only_a_few_times():
+    rules = [
+        rule(
+            f"P{at} r",
+            "n:Num",
+            case(cell(f"P{at + 1} t r"), cell("Num t", v=50_000), when={"==": [var("n.v"), 0]}),
+            case(cell(f"P{at} t r"), cell("Num t", v=LESS)),
+        )
+        for at in range(100)
+    ]
+    agents = ["Num p: v", *(f"P{at} p r" for at in range(101))]
+    engine, run = finished(program(cell("P0 n result"), cell("Num n", v=50_000), agents=agents, rules=rules))
+    assert run.interactions == 100 * 50_001
+    assert engine.native.compilations <= 4
+
+
+def test_slow_steps_still_report_progress():
+    reports = []
+
+    def slowly(interactions):
+        reports.append(interactions)
+        if interactions > 20:
+            raise ainet.Cutoff("enough")
+
+    square = {"mod": [{"*": [{"+": [var("l.carried"), 3]}] * 2}, 3**100_000]}
+    _, run = finished(loop(-1, carried=square), progress=slowly)
+    assert run.explanation == ("Stopped early: enough.",)
+    assert reports[-1] < 1_000

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-MOST_CASES = 4_000
+MOST_CASES = 10_000
 
 # The module, some of its source, and what takes the place of that. Layout does not matter.
 BUGS = {
