@@ -11,8 +11,11 @@ from msgspec import Struct, structs
 from ..ir import values
 from ..ir.limits import MAX_LOGGED_NESTING, Cutoff
 from ..ir.log import LOG_VERSION, Call, Entry, Log
+from ..ir.source import Source
 from . import disk, json_text, shape
 from .diagnostics import Diagnostic, Errors, InputError
+
+_RESTORE = "restore the log, or record the run again"
 
 
 class _LogFile(Struct, forbid_unknown_fields=True):
@@ -39,6 +42,18 @@ def write_log(log: Log, path: disk.FilePath) -> None:
 
 def read_log(path: disk.FilePath) -> Log:
     source = disk.read(path)
+    try:
+        return _parse(source)
+    except InputError as error:
+        # A log is not written by hand, so advice on how to write JSON would not help.
+        mended = (
+            structs.replace(each, help=_RESTORE) if each.code.startswith(("E-JSON", "E-FORMAT")) else each
+            for each in error.diagnostics
+        )
+        raise InputError(*mended) from None
+
+
+def _parse(source: Source) -> Log:
     errors = Errors(source)
     parsed = json_text.parse(source)
     if not isinstance(parsed, dict) or parsed.get("format") != "ainet-log":
@@ -53,7 +68,7 @@ def read_log(path: disk.FilePath) -> Log:
         intact = False
     if not intact:
         message = "the log is damaged: it does not match its checksum"
-        errors.add([("checksum",)], "E-LOG-02", message, "restore the log, or record the run again")
+        errors.add([("checksum",)], "E-LOG-02", message, _RESTORE)
     errors.raise_if_any()
     return log
 

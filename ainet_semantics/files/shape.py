@@ -35,12 +35,10 @@ _FIXES: dict[type, str] = {list: "put it in square brackets", str: "write a name
 def convert(parsed: Any, shape: type[T], errors: Errors) -> T:
     try:
         return msgspec.convert(parsed, shape)
-    except msgspec.ValidationError as error:
+    except msgspec.ValidationError:
         from msgspec import inspect
 
         _check(parsed, inspect.type_info(shape), (), errors)
-        if not errors:
-            errors.add([()], "E-FORMAT-03", str(error), "compare the file with docs/net-format.md")
         errors.raise_if_any()
         raise
 
@@ -81,6 +79,11 @@ def _check(data: Any, shape: inspect.Type, path: Path, errors: Errors) -> None:
                 message = f"a link joins {len(shape.item_types)} wires, not {len(data)}"
                 errors.add([path], "E-FORMAT-03", message, 'write each link as ["a", "b"]')
             _check_parts(enumerate(data), shape.item_types[0], path, errors)
+        case inspect.UnionType() if expect(data, dict, path, errors):
+            _check_tagged(data, shape, path, errors)
+        case inspect.LiteralType() if data not in shape.values:
+            fix = f"write one of {listing(map(str, shape.values))}"
+            errors.add([path], "E-FORMAT-03", f"{quote(str(path[-1]))} cannot have this value", fix)
         case inspect.StrType():
             expect(data, str, path, errors)
         case inspect.IntType():
@@ -94,6 +97,18 @@ def _check_parts(
 ) -> None:
     for step, part in parts:
         _check(part, shape, (*path, step), errors)
+
+
+def _check_tagged(data: dict[str, Any], shape: inspect.UnionType, path: Path, errors: Errors) -> None:
+    from msgspec import inspect
+
+    kinds = [kind for kind in shape.types if isinstance(kind, inspect.StructType)]
+    for kind in kinds:
+        if data.get(str(kind.tag_field)) == kind.tag:
+            _check_object(data, kind, path, errors)
+            return
+    fix = f"give it one of {listing(str(kind.tag) for kind in kinds)}"
+    errors.add([path], "E-FORMAT-03", f"this object has no known `{kinds[0].tag_field}`", fix)
 
 
 def _check_object(data: dict[str, Any], shape: inspect.StructType, path: Path, errors: Errors) -> None:

@@ -96,7 +96,10 @@ def test_a_log_with_too_few_or_too_many_entries_fails(engine, log, edit, message
         (lambda text: text.replace('"input":1', '"input":2'), "E-LOG-02"),
         (lambda text: text[: len(text) // 2], "E-JSON-01"),
         (lambda text: text.replace('"version":1', '"version":2'), "E-VERSION-01"),
-        (lambda text: text.replace('"end"', '"ending"'), "E-FORMAT-03"),
+        (lambda text: text.replace('"end"', '"ending"'), "E-FORMAT-01"),
+        (lambda text: text.replace('"end":"', '"end":"not '), "`end` cannot have this value"),
+        (lambda text: text.replace('"kind":"call"', '"kind":[]'), "no known `kind`"),
+        (lambda text: "", "restore the log"),
         (lambda text: '{"version": 1, "net": {}}', "E-LOG-01"),
     ],
 )
