@@ -70,7 +70,7 @@ def alone(table: Table) -> None:
             ("A tail loop to 2^20", lambda: families.countdown(2**20), "Num(0)", None, []),
             ("A tail loop to 2^28", lambda: families.countdown(2**28), "Num(0)", None, []),
             ("A join of 10,000 calls", lambda: families.fan_out(10_000), "done", None, ["--simulate"]),
-            ("A join of 100,000 calls", lambda: families.fan_out(100_000), "done", None, ["--simulate"]),
+            ("A join of 100,000 calls", lambda: families.fan_out(100_000), "done", 5, ["--simulate"]),
             ("Build and print 10^6 cells", lambda: families.range_list(10**6), "Cons(1, Nil)", None, []),
             (
                 "Load, map and print 10^5 cells",

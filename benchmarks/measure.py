@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,20 +22,29 @@ class Timing(NamedTuple):
     output: str
 
 
+# A child's peak memory starts from its parent's, so a small process launches and measures it.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)[2]
+print(time.perf_counter() - started, usage.ru_maxrss / 1024, file=sys.stderr)
+"""
+
+
 def time_process(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> Timing:
     with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            command,
+        launcher = subprocess.run(
+            [sys.executable, "-c", _LAUNCHER, *command],
             stdin=subprocess.DEVNULL,
             stdout=output,
-            stderr=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
             env={**os.environ, **(env or {})},
+            check=True,
         )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
+        seconds, megabytes = map(float, launcher.stderr.split())
         output.seek(0)
-        return Timing(seconds, usage.ru_maxrss / 1024, output.read().decode())
+        return Timing(seconds, megabytes, output.read().decode())
 
 
 def best_of(command: Sequence[str | Path], expect: str, repeats: int = REPEATS) -> Timing:
