@@ -22,13 +22,13 @@ INTEGER_BITS = 62
 IMMEDIATE_BITS = 64 - TAG_BITS
 INTEGER = 1
 HANDLE = 3
-NULL, FALSE, TRUE = (index << 2 | HANDLE for index in range(3))
+FALSE, TRUE = 1 << 2 | HANDLE, 2 << 2 | HANDLE  # the value table's first handles, after null
 
 # A causal name is two integer fields, after the cell's own.
 NAME_FIELDS = 2
 HALF_NAME_BITS = 32
 
-NIL = 0  # always 0, so that a free list may be followed past its end
+# Word 0 is always 0, so that a free list may be followed past its end.
 TOP = 2  # the first word never handed out
 LIMIT = 3
 COUNTER = 4

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from ainet_semantics.ir.values import Value
 
@@ -23,20 +23,26 @@ def module_text(plans: Sequence[Plan], constant: Callable[[Value], int]) -> str:
     groups = [
         plans[start : start + PLANS_IN_A_FUNCTION] for start in range(0, len(plans), PLANS_IN_A_FUNCTION)
     ]
+    actors = {plan.left.tag for plan in plans}
     if len(groups) == 1:
-        return "\n".join(
-            [PRELUDE, refill_text(_swept_sizes(plans)), _rules("reduce", plans, plans, constant)]
-        )
-    owners = {
-        (plan.left.tag, plan.right.tag): number for number, group in enumerate(groups) for plan in group
-    }
-    functions = [_rules(f"rules{number}", group, plans, constant) for number, group in enumerate(groups)]
-    return "\n".join(
-        [PRELUDE, refill_text(_swept_sizes(plans)), *functions, _route(owners), _trampoline(len(groups))]
-    )
+        functions = [_rules("reduce", plans, actors, constant, has_others=False)]
+    else:
+        functions = [
+            _rules(f"rules{number}", group, actors, constant, has_others=True)
+            for number, group in enumerate(groups)
+        ]
+        functions += [_route(groups), _trampoline(len(groups))]
+    return "\n".join([PRELUDE, refill_text(_swept_sizes(plans, actors)), *functions])
 
 
-def _rules(name: str, group: Sequence[Plan], plans: Sequence[Plan], constant: Callable[[Value], int]) -> str:
+def _rules(
+    name: str,
+    group: Sequence[Plan],
+    actors: Collection[int],
+    constant: Callable[[Value], int],
+    *,
+    has_others: bool,
+) -> str:
     kinds = [
         kind
         for plan in group
@@ -45,14 +51,12 @@ def _rules(name: str, group: Sequence[Plan], plans: Sequence[Plan], constant: Ca
         for kind in (plan.left, plan.right, *(cell.kind for cell in branch.cells))
     ]
     frame = Frame(name, group, sorted({kind.size for kind in kinds} - {0}))
-    actors = {plan.left.tag for plan in plans}
     for plan, entry in zip(group, frame.entries, strict=True):
         RuleCode(frame, plan, actors, constant).emit(entry)
-    return frame.finish(has_others=len(group) < len(plans))
+    return frame.finish(has_others=has_others)
 
 
-def _swept_sizes(plans: Sequence[Plan]) -> list[int]:
-    actors = {plan.left.tag for plan in plans}
+def _swept_sizes(plans: Sequence[Plan], actors: Collection[int]) -> list[int]:
     lists = (
         plan.right
         for plan in plans
@@ -61,13 +65,14 @@ def _swept_sizes(plans: Sequence[Plan]) -> list[int]:
     return sorted({kind.size for kind in lists})
 
 
-def _route(owners: Mapping[tuple[int, int], int]) -> str:
+def _route(groups: Sequence[Sequence[Plan]]) -> str:
     """The function that has the rule for the pair just above the top of the stack."""
     code = Function("route")
-    answers = {owner: code.label() for owner in (STOP, *sorted(set(owners.values())))}
+    answers = {owner: code.label() for owner in (STOP, *range(len(groups)))}
     partners: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    for (left, right), owner in owners.items():
-        partners[left][right] = partners[right][left] = answers[owner]
+    for owner, group in enumerate(groups):
+        for left, right, _ in group:
+            partners[left.tag][right.tag] = partners[right.tag][left.tag] = answers[owner]
     labels = {tag: code.label() for tag in partners}
     top = code.get(code.word(STACK_SIZE))
     one, other = (code.compute("and", code.get(code.word(top, side, "%stack")), TAG_MASK) for side in (0, 1))

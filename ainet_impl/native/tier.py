@@ -32,7 +32,6 @@ _STACK_ROOM = 2**18
 
 class NativeTier:
     def __init__(self, program: Program, cells: Cells, warm_up: int) -> None:
-        self.has_work = False
         self.compilations = 0
         self._program = program
         self._cells = cells
@@ -55,15 +54,18 @@ class NativeTier:
         size = self._reserve_stack()
         self._stack[size], self._stack[size + 1] = one, other
         self._words[STACK_SIZE] = size + 2
-        self.has_work = True
         return True
+
+    @property
+    def has_work(self) -> bool:
+        return self._words[STACK_SIZE] > 0
 
     @property
     def bytes_held(self) -> int:
         return 8 * len(self._stack)
 
     def take_back(self) -> list[tuple[int, int]]:
-        size, self._words[STACK_SIZE], self.has_work = self._words[STACK_SIZE], 0, False
+        size, self._words[STACK_SIZE] = self._words[STACK_SIZE], 0
         return _pairs(self._stack, size)
 
     def count(self, plan: Plan) -> None:
@@ -96,7 +98,6 @@ class NativeTier:
         fuel_left, growth = divmod(words[COUNTER], STEP)
         steps = fuel - 1 - fuel_left
         heap.cells += growth - STEP // 2
-        self.has_work = words[STACK_SIZE] > 0
         if self.has_work and self._turns.is_due(steps, words[STACK_SIZE], heap.cells):
             self._turn_stack_over()
         return steps, _pairs(self._deferred, words[DEFERRED_SIZE])
