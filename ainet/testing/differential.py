@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from msgspec import UNSET
-
 from ainet_impl.engine import Engine
 from ainet_semantics import running as oracle
 from ainet_semantics.explorer.identity import outcome_key
 from ainet_semantics.files import json_text
 from ainet_semantics.ir.agents import Agent
-from ainet_semantics.ir.expressions import NoValue, evaluate
 from ainet_semantics.ir.log import Call, Log, ReplayError
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import Run
 from ainet_semantics.ir.values import equal
-from ainet_semantics.oracle.simulation import world_of_outcomes
+from ainet_semantics.oracle.net import Answer
+from ainet_semantics.oracle.simulation import outcomes, world_of_outcomes
 from ainet_semantics.oracle.snapshot import restore
 
 MAX_STEPS = 120
@@ -65,7 +63,7 @@ def _check_allowed(program: Program, run: Run, seed: int) -> None:
         _check_same(program, run, expected)
     elif expected.status != "incomplete" and not any(cell.agent == "Pending" for cell in expected.net.cells):
         raise Disagreement(f"the engine does not finish, but the oracle is {expected.status}")
-    elif set(Counter(_wire_names(run)).values()) - {2}:
+    elif not _is_linear(run):
         raise Disagreement("the engine's unfinished net is not linear")
 
 
@@ -78,27 +76,24 @@ def _check_same(program: Program, run: Run, expected: Run) -> None:
     ):
         if view(run) != view(expected):
             raise Disagreement(f"the {what} is {view(run)} on the engine, and {view(expected)} on the oracle")
-    linear = set(Counter(_wire_names(run)).values()) <= {2}
-    if not linear or outcome_key(restore(world, run.net)) != outcome_key(restore(world, expected.net)):
+    if not _is_linear(run) or outcome_key(restore(world, run.net)) != outcome_key(
+        restore(world, expected.net)
+    ):
         raise Disagreement(
             f"the nets differ: {run.terms()} on the engine, and {expected.terms()} on the oracle"
         )
 
 
 def _is_an_outcome(program: Program, call: Call) -> bool:
-    for outcome in program.document.effects[call.op].outcomes:
-        expression = outcome.ok if call.end == "ok" else outcome.error
-        try:
-            if expression is not UNSET and equal(evaluate(expression, {"input": call.input}), call.value):
-                return True
-        except NoValue:
-            continue
-    return False
+    return any(
+        isinstance(answer, Answer) and answer.ok == (call.end == "ok") and equal(answer.value, call.value)
+        for answer in outcomes(program, call.op, call.input)
+    )
 
 
-def _wire_names(run: Run) -> list[str]:
+def _is_linear(run: Run) -> bool:
     holders = [run.net.free, *run.net.links, *(cell.ports for cell in run.net.cells)]
-    return [wire for holder in holders for wire in holder]
+    return set(Counter(wire for holder in holders for wire in holder).values()) <= {2}
 
 
 def _log_of(run: Run) -> Log:

@@ -10,6 +10,7 @@ from msgspec import UNSET, structs
 from ..files.diagnostics import Errors, quote
 from ..ir.expressions import NoValue, evaluate
 from ..ir.program import Program
+from ..ir.values import Value
 from .net import Answer, Cell, World
 
 
@@ -32,16 +33,16 @@ def require_outcomes(program: Program) -> None:
 
 
 def outcomes_without_value(program: Program, pending: Cell) -> list[NoValue]:
-    return [outcome for outcome in _outcomes(program, pending) if isinstance(outcome, NoValue)]
+    return [outcome for outcome in outcomes(program, **pending.data) if isinstance(outcome, NoValue)]
 
 
 def _answers(program: Program, pending: Cell) -> list[Answer]:
-    return [outcome for outcome in _outcomes(program, pending) if isinstance(outcome, Answer)]
+    return [outcome for outcome in outcomes(program, **pending.data) if isinstance(outcome, Answer)]
 
 
-def _outcomes(program: Program, pending: Cell) -> Iterator[Answer | NoValue]:
-    scope = {"input": pending.data["input"]}
-    for outcome in program.document.effects[str(pending.data["op"])].outcomes:
+def outcomes(program: Program, op: Value, input: Value) -> Iterator[Answer | NoValue]:
+    scope = {"input": input}
+    for outcome in program.document.effects[str(op)].outcomes:
         ok = outcome.ok is not UNSET
         try:
             yield Answer(ok, evaluate(outcome.ok if ok else outcome.error, scope))
