@@ -73,7 +73,7 @@ def explore(
 
 
 def _search(survey: Survey, scout: Scout, *, keep_going: bool) -> None:
-    """A long search gives a fifth of its time to the scout."""
+    """A long search gives part of its time to the scout."""
 
     def enough() -> bool:
         # A small net is finished even after a fault, so that it gets the same verdict in every mode.
