@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -38,7 +38,7 @@ def expression(chance: Chance, paths: Sequence[str], depth: int = 2, *, typed: b
     def part() -> Any:
         return expression(chance, paths, depth - 1, typed=typed)
 
-    form = chance.below(4 if depth == 0 else 10 if typed else 13)
+    form = chance.below(4 if depth == 0 else 10 if typed else 14)
     if form <= 2 and paths:
         return var(chance.pick(paths))
     if form <= 3:
@@ -56,7 +56,26 @@ def expression(chance: Chance, paths: Sequence[str], depth: int = 2, *, typed: b
     if form == 11 and paths:
         path = chance.pick(paths)
         return var(chance.pick([path.partition(".")[0], f"{path}.f", "nobody"]))
+    if form == 13:
+        return _on_parts(chance, part)
     return chance.pick([[part()], {"record": {"f": part()}}, {"cat": [chance.pick(["a", ""]), part()]}])
+
+
+def _on_parts(chance: Chance, part: Callable[[], Any]) -> Any:
+    """An `ain.` operator, mostly on operands that it applies to."""
+    record = {"record": {"f": part()}}
+    whole = chance.pick([[record, record], [record, part()], "h\u00e9llo", record, [], part()])
+    start, end = (chance.pick([0, 1, 2, "f", "f", -1, True, 2**70]) for _ in range(2))
+    return chance.pick(
+        [
+            {"ain.text": [whole]},
+            {"ain.len": [whole]},
+            {"ain.get": [whole, start]},
+            {"ain.pluck": [whole, start]},
+            {"ain.append": [whole, chance.pick([whole, [1]])]},
+            {"ain.slice": [whole, start, end]},
+        ]
+    )
 
 
 def condition(chance: Chance, paths: Sequence[str], depth: int = 1, *, typed: bool = False) -> Any:

@@ -10,15 +10,11 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-import platformdirs
+from ainet_semantics.files.cache import folder
 
 MOST_ENTRIES = 500
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _in_use = ContextVar("in_use", default=True)
-
-
-def folder() -> Path:
-    return Path(os.environ.get("AINET_CACHE_DIR") or platformdirs.user_cache_dir("ainet", appauthor=False))
 
 
 @contextmanager

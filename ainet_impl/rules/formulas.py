@@ -9,7 +9,16 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from ainet_semantics.ir.values import EXACT, ListValue, RecordValue, Value, concatenate, equal, number
+from ainet_semantics.ir.values import (
+    EXACT,
+    ListValue,
+    RecordValue,
+    Value,
+    concatenate,
+    equal,
+    number,
+    to_text,
+)
 
 
 class Constant(Struct, frozen=True):
@@ -88,6 +97,9 @@ def evaluator(formula: Formula) -> Evaluator:
             return lambda fields: any(truth(part(fields)) for part in parts)
         case "cat":
             return lambda fields: concatenate([_text(part(fields)) for part in parts])
+        case name if name in _ON_PARTS:
+            on_parts = _ON_PARTS[name]
+            return lambda fields: on_parts(*[part(fields) for part in parts])
     binary, (left, right) = _BINARY[formula.operator], parts
     return lambda fields: binary(left(fields), right(fields))
 
@@ -110,6 +122,42 @@ def _get(value: Value, keys: Sequence[str]) -> Value:
             raise Undefined
         value = value[key]
     return value
+
+
+def _of_type(value: Any, *kinds: type) -> Any:
+    if type(value) in kinds and not (type(value) is int and value < 0):
+        return value
+    raise Undefined
+
+
+def _item(whole: Any, key: Any) -> Any:
+    if type(whole) is not ListValue:
+        return _get(whole, [_text(key)])
+    if _of_type(key, int) >= len(whole):
+        raise Undefined
+    return whole[key]
+
+
+def _pluck(items: Value, field: Value) -> Value:
+    keys = [_text(field)]
+    return ListValue([_get(item, keys) for item in _of_type(items, ListValue)])
+
+
+def _slice(whole: Value, start: Value, end: Value) -> Value:
+    part = _of_type(whole, ListValue, str)[_of_type(start, int) : _of_type(end, int)]
+    return part if type(part) is str else ListValue(part)
+
+
+_ON_PARTS: dict[str, Callable[..., Value]] = {
+    "ain.text": to_text,
+    "ain.len": lambda whole: len(_of_type(whole, ListValue, str)),
+    "ain.get": _item,
+    "ain.pluck": _pluck,
+    "ain.append": lambda first, second: ListValue(
+        [*_of_type(first, ListValue), *_of_type(second, ListValue)]
+    ),
+    "ain.slice": _slice,
+}
 
 
 def _numeric(on_integers: Callable[[Any, Any], Any], on_decimals: Callable[[Any, Any], Any]) -> Any:

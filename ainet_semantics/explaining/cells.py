@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from ..ir.expressions import abridge
 from ..ir.program import Case, Program, Rule
 from ..ir.source import Path
@@ -29,8 +31,10 @@ def located(program: Program, cell: Cell) -> str:
 
 def line_of(program: Program, path: Path) -> str:
     """Nothing for a file that is all on one line."""
-    source = program.source
-    return f" (line {source.line(path)})" if source.position(len(source.text) - 1)[0] > 1 else ""
+    place = program.source.place(path)
+    if place.source.name != program.source.name:
+        return f" ({os.path.basename(place.source.name)}, line {place.line})"
+    return f" (line {place.line})" if place.source.position(len(place.source.text) - 1)[0] > 1 else ""
 
 
 def port_text(cell: Cell, index: int) -> str:

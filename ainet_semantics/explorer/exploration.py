@@ -120,5 +120,5 @@ def _unfired_rules(survey: Survey) -> tuple[str, ...]:
         case_text(program, rule, case)
         for rule in program.rules.values()
         for case in rule.cases
-        if case not in survey.model.fired_cases
+        if case not in survey.model.fired_cases and not rule.implicit
     )

@@ -8,7 +8,8 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from ..ir.source import Path, Source, Span
+from ..ir.document import Net
+from ..ir.source import Path, Place, Source, Span
 
 MAX_DIAGNOSTICS = 20
 _MAX_SPANS = 6
@@ -26,12 +27,20 @@ class Diagnostic(Struct, frozen=True, kw_only=True):
     message: str
     help: str
     excerpt: str = ""
+    notes: tuple[str, ...] = ()
+    ports: tuple[str, ...] = ()  # those involved, as `Agent.port`
+    net: Net | None = None  # the cells involved, with their other wires left free
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}:{self.column}" if self.line else self.file
         lines = [f"{self.severity}[{self.code}]: {printable(self.message)}"]
         lines += [f"  --> {printable(place)}"] if place else []
         lines += [self.excerpt] if self.excerpt else []
+        lines += [f"note: {printable(note)}" for note in self.notes]
+        if self.net:
+            cells = (f"{cell.agent}({', '.join(cell.ports)})" for cell in self.net.cells)
+            links = (" = ".join(link) for link in self.net.links)
+            lines.append(f" net: {printable(' | '.join([*cells, *links]))}")
         return "\n".join([*lines, f"help: {printable(self.help)}"])
 
 
@@ -44,6 +53,17 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.diagnostics))
+
+
+class CheckError(InputError):
+    """A source file can be read, but fails a static check."""
+
+
+def diagnose_at(places: Sequence[Place], code: str, message: str, help: str) -> Diagnostic:
+    """An error at the first of `places`, showing those in the same file."""
+    source = places[0].source
+    spans = dict.fromkeys(place.span for place in places if place.source.name == source.name)
+    return diagnose(source, list(spans), code, message, help)
 
 
 def diagnose(source: Source, spans: Sequence[Span], code: str, message: str, help: str) -> Diagnostic:
@@ -63,8 +83,8 @@ class Errors:
         self._found: list[Diagnostic] = []
 
     def add(self, paths: Sequence[Path], code: str, message: str, help: str, *, key: bool = False) -> None:
-        spans = [self.source.span(path, key=key) for path in paths[:_MAX_SPANS]]
-        self._found.append(diagnose(self.source, spans, code, message, help))
+        places = [self.source.place(path, key=key) for path in paths[:_MAX_SPANS]]
+        self._found.append(diagnose_at(places, code, message, help))
         if len(self._found) == MAX_DIAGNOSTICS:
             self.raise_if_any()
 

@@ -50,11 +50,12 @@ def check_size(name: str, size: int) -> None:
 
 def check_not_source(output: FilePath, source: Source) -> None:
     """A slip of the hand must not overwrite the program."""
-    if os.path.exists(output) and os.path.exists(source.name) and os.path.samefile(output, source.name):
-        message = "the output would overwrite the program"
-        raise InputError(
-            Diagnostic(code="E-FILE-01", file=source.name, message=message, help="choose another path")
-        )
+    for name in source.files:
+        if os.path.exists(output) and os.path.exists(name) and os.path.samefile(output, name):
+            message = "the output would overwrite the program"
+            raise InputError(
+                Diagnostic(code="E-FILE-01", file=name, message=message, help="choose another path")
+            )
 
 
 def _file_error(name: str, verb: str, error: OSError) -> InputError:

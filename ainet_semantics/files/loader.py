@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 
-from msgspec import UNSET, structs
+from msgspec import UNSET, UnsetType, structs
 
 from ..ir import agents, document
 from ..ir.agents import Agent
@@ -29,6 +30,12 @@ def load(source: Source) -> Program:
         shape.check_version(parsed, document.FORMAT_VERSION, errors)
         written = shape.convert(parsed, document.Document, errors)
         del parsed
+    return resolve(written, source)
+
+
+def resolve(written: document.Document, source: Source) -> Program:
+    errors = Errors(source)
+    with no_cycle_collection():
         resolver = _Resolver(written, errors)
         program = Program(source, written, resolver.agents, resolver.rules(), resolver.initial_net())
     errors.raise_if_any()
@@ -68,7 +75,43 @@ class _Resolver:
             self.errors.add([(*path, "ports")], "E-AGENT-02", message, 'give it a principal port: ["p"]')
         self.check_distinct("port", [(agent.ports, (*path, "ports"))])
         self.check_distinct("field", [(agent.data, (*path, "data"))])
+        self.check_among("port", agent.port_types, agent.ports, (*path, "port_types"))
+        self.check_among("field", agent.data_types, agent.data, (*path, "data_types"))
+        self.check_budget(agent.budget, (*path, "budget"))
+        for index, op in enumerate(agent.effects or ()):
+            self.check_op(op, (*path, "effects", index))
         return Agent(name, agent.ports, agent.data, idle=agent.idle)
+
+    def check_among(self, kind: str, typed: Collection[str], names: Sequence[str], path: Path) -> None:
+        known = set(names) if typed else ()
+        for name in typed:
+            if name not in known:
+                fix = did_you_mean(name, names, f"the {kind}s are: {listing(names)}")
+                self.errors.add(
+                    [(*path, name)], "E-NAME-02", f"there is no {kind} {quote(name)}", fix, key=True
+                )
+
+    def check_budget(self, budget: document.Budget | UnsetType, path: Path) -> None:
+        if budget is UNSET:
+            return
+        limits = {
+            key: limit for key in document.BUDGET_LIMITS if (limit := getattr(budget, key)) is not UNSET
+        }
+        if bool(limits) == budget.unbounded:
+            fix = f"limit one of {listing(document.BUDGET_LIMITS)}"
+            self.errors.add([path], "E-BUDGET-02", "a budget has limits, or else is `unbounded`", fix)
+        for key, limit in limits.items():
+            if type(limit) not in (int, Decimal) or limit < 0:
+                message = f"the limit on {quote(key)} is not an amount"
+                self.errors.add([(*path, key)], "E-BUDGET-02", message, "write a number of at least 0")
+
+    def check_op(self, op: Value, path: Path) -> None:
+        if type(op) is not str or op not in self.written.effects:
+            name = op if type(op) is str else to_json(op)
+            fix = did_you_mean(
+                name, self.written.effects, "declare it under `effects`, by a name that is a text"
+            )
+            self.errors.add([path], "E-EFFECT-01", f"unknown op {quote(name)}", fix)
 
     def check_outcome(self, outcome: document.Outcome, path: Path) -> None:
         given = [key for key in ("ok", "error") if getattr(outcome, key) is not UNSET]
@@ -115,7 +158,7 @@ class _Resolver:
         cases = [
             self.case(case, (*path, "cases", index), boundary) for index, case in enumerate(written.cases)
         ]
-        rule = Rule(left, right, (one, other), tuple(cases), path)
+        rule = Rule(left, right, (one, other), tuple(cases), path, written.implicit)
         if left is right and len(self.errors) == errors_before:
             self.check_symmetric(rule)
         return rule
@@ -149,6 +192,8 @@ class _Resolver:
         net = self.written.net
         boundary = [(net.free, ("net", "free"))]
         self.check_distinct("free port", boundary)
+        self.check_among("free port", net.port_types, net.free, ("net", "port_types"))
+        self.check_budget(net.budget, ("net", "budget"))
         free = set(net.free)
         for index, output in enumerate(net.outputs):
             if output not in free:
@@ -165,12 +210,8 @@ class _Resolver:
         data = cell.data
         if any(type(expression) in (dict, list) for expression in data.values()):
             data = {field: self.value(part, (*cell.path, "data", field)) for field, part in data.items()}
-        if cell.agent is agents.EFFECT and not (type(op := data["op"]) is str and op in self.written.effects):
-            name = op if type(op) is str else to_json(op)
-            fix = did_you_mean(
-                name, self.written.effects, "declare it under `effects`, by a name that is a text"
-            )
-            self.errors.add([(*cell.path, "data", "op")], "E-EFFECT-01", f"unknown op {quote(name)}", fix)
+        if cell.agent is agents.EFFECT:
+            self.check_op(data["op"], (*cell.path, "data", "op"))
         return cell if data is cell.data else structs.replace(cell, data=data)
 
     def value(self, expression: Expression, path: Path) -> Value:

@@ -60,9 +60,8 @@ def _report_miscounts(
                 name, places, 'a wire has two ends: use it again, or end it with an "Era" cell'
             )
         else:
-            at = [
-                ":".join(map(str, errors.source.position(errors.source.span(path).start))) for path in paths
-            ]
+            places_used = map(errors.source.place, paths)
+            at = [":".join(map(str, source.position(span.start))) for source, span in places_used]
             at += ["elsewhere"] if len(ends) > len(paths) else []
             message = f"wire {quote(name)} is used {len(ends)} times: at {', '.join(at[:-1])} and {at[-1]}"
             fix = 'a wire has two ends: rename one use, or share the value through a "Dup" cell'

@@ -9,10 +9,24 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field
 FORMAT_VERSION = 1
 
 _Expression: TypeAlias = Annotated[Any, Meta(extra_json_schema={"$ref": "#/$defs/Expression"})]
+_Amount: TypeAlias = Annotated[Any, Meta(extra_json_schema={"type": "number", "minimum": 0})]
 
 
 class _Object(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
     meta: Any = UNSET
+
+
+class Budget(_Object, frozen=True):
+    """The most that calls may cost, with `wall` in seconds; or, in so many words, no limit."""
+
+    usd: _Amount = UNSET
+    tokens: _Amount = UNSET
+    wall: _Amount = UNSET
+    interactions: _Amount = UNSET
+    unbounded: bool = False
+
+
+BUDGET_LIMITS = ("usd", "tokens", "wall", "interactions")
 
 
 class Agent(_Object, frozen=True):
@@ -21,6 +35,10 @@ class Agent(_Object, frozen=True):
     ports: tuple[str, ...]
     data: tuple[str, ...] = ()
     idle: bool = False
+    port_types: dict[str, str] = field(default_factory=dict)
+    data_types: dict[str, str] = field(default_factory=dict)
+    effects: tuple[str, ...] | UnsetType = UNSET
+    budget: Budget | UnsetType = UNSET
 
 
 class Outcome(_Object, frozen=True):
@@ -33,6 +51,8 @@ class Outcome(_Object, frozen=True):
 class Effect(_Object, frozen=True):
     """An operation that a capability can perform."""
 
+    input: str | UnsetType = UNSET
+    output: str | UnsetType = UNSET
     outcomes: tuple[Outcome, ...] = ()
 
 
@@ -67,6 +87,7 @@ class Rule(_Object, frozen=True):
     left: Pattern
     right: Pattern
     cases: tuple[Case, ...] = ()
+    implicit: bool = False  # a compiler added it, so it is no news that it never fires
 
 
 class Net(_Object, frozen=True):
@@ -74,6 +95,8 @@ class Net(_Object, frozen=True):
 
     free: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    port_types: dict[str, str] = field(default_factory=dict)
+    budget: Budget | UnsetType = UNSET
     cells: tuple[Cell, ...] = ()
     links: tuple[tuple[str, str], ...] = ()
 
@@ -84,6 +107,7 @@ class Document(_Object, frozen=True, kw_only=True):
     schema: Any = field(name="$schema", default=UNSET)
     version: int
     service: bool = False
+    types: dict[str, str] | UnsetType = UNSET
     agents: dict[str, Agent] = field(default_factory=dict)
     effects: dict[str, Effect] = field(default_factory=dict)
     rules: tuple[Rule, ...] = ()

@@ -22,6 +22,9 @@ OPERAND_COUNTS: dict[str, int | None] = {
     "not": 1,
     "if": 3,
     "cat": None,
+    **dict.fromkeys(["ain.text", "ain.len"], 1),
+    **dict.fromkeys(["ain.get", "ain.pluck", "ain.append"], 2),
+    "ain.slice": 3,
 }
 COMMUTATIVE = frozenset(["+", "*", "==", "!="])
 _HAVE_FIELDS = (dict, RecordValue)
@@ -59,6 +62,8 @@ def evaluate(expression: Expression, scope: Scope) -> Value:
             return not decisive
         case "cat":
             return _concatenate(expression, [evaluate(operand, scope) for operand in operands])
+    if name.startswith("ain."):
+        return _on_parts(expression, name, [evaluate(operand, scope) for operand in operands])
     return _binary(expression, name, evaluate(operands[0], scope), evaluate(operands[1], scope))
 
 
@@ -91,6 +96,30 @@ def _concatenate(expression: Expression, parts: Sequence[Any]) -> str:
         if not isinstance(part, str):
             raise NoValue(expression, f"{_brief(part)} is not a text")
     return values.concatenate(parts)
+
+
+def _on_parts(expression: Expression, name: str, operands: Sequence[Value]) -> Value:
+    match name, *operands:
+        case "ain.text", value:
+            return values.to_text(value)
+        case "ain.len", (ListValue() | str()) as whole:
+            return len(whole)
+        case "ain.get", RecordValue() as record, str(field) if field in record:
+            return record[field]
+        case "ain.get", ListValue() as items, int(index) if _is_index(index) and index < len(items):
+            item: Value = items[index]
+            return item
+        case "ain.pluck", ListValue() as items, str(field):
+            return ListValue([_on_parts(expression, "ain.get", [item, field]) for item in items])
+        case "ain.append", ListValue() as first, ListValue() as second:
+            return ListValue([*first, *second])
+        case "ain.slice", (ListValue() | str()) as whole, int(start), int(end) if _is_index(start, end):
+            return whole[start:end] if isinstance(whole, str) else ListValue(whole[start:end])
+    raise NoValue(expression, f"`{name}` does not apply to {' and '.join(map(_brief, operands))}")
+
+
+def _is_index(*numbers: int) -> bool:
+    return all(type(number) is int and number >= 0 for number in numbers)
 
 
 def _binary(expression: Expression, name: str, left: Any, right: Any) -> Value:
@@ -144,8 +173,8 @@ def show(expression: Expression, *, nested: bool = False) -> str:
         return str(operands)
     if name == "record":
         return "{" + ", ".join([f"{field}: {show(part)}" for field, part in operands.items()]) + "}"
-    if name in ("not", "if", "cat") or len(operands) < 2:
-        return f"{name}({', '.join(map(show, operands))})"
+    if name in ("not", "if", "cat") or name.startswith("ain.") or len(operands) < 2:
+        return f"{name.removeprefix('ain.')}({', '.join(map(show, operands))})"
     infix = f" {name} ".join([show(operand, nested=True) for operand in operands])
     return f"({infix})" if nested else infix
 

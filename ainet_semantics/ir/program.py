@@ -51,6 +51,7 @@ class Rule(Struct, frozen=True, eq=False):
     variables: tuple[str | None, str | None]  # the `as` of each side
     cases: tuple[Case, ...]
     path: Path
+    implicit: bool
 
     @property
     def title(self) -> str:

@@ -1,4 +1,4 @@
-"""The text of a JSON file, and where in it each part stands.
+"""The text of a file, and where each part of a program stands in it.
 
 Places are found only when a message needs one, so a sound file pays nothing for them.
 """
@@ -8,6 +8,7 @@ from __future__ import annotations
 import bisect
 import json
 import re
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -22,6 +23,15 @@ class Span(NamedTuple):
     end: int
 
 
+class Place(NamedTuple):
+    source: Source
+    span: Span
+
+    @property
+    def line(self) -> int:
+        return self.source.position(self.span.start)[0]
+
+
 class _Part(NamedTuple):
     key: Span
     value: Span
@@ -31,18 +41,16 @@ class Source:
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        self.files: Sequence[str] = [name]
         self._parts_by_offset: dict[int, dict[str | int, _Part]] = {}
 
-    def span(self, path: Path, *, key: bool = False) -> Span:
-        """Where the value at `path` stands, or its key."""
+    def place(self, path: Path, *, key: bool = False) -> Place:
+        """Where the value at `path` stands in this JSON text, or its key."""
         whole = Span(self._next_part(0), len(self.text))
         part = _Part(whole, whole)
         for step in path:
             part = self._parts(part.value.start)[step]
-        return part.key if key else part.value
-
-    def line(self, path: Path) -> int:
-        return self.position(self.span(path).start)[0]
+        return Place(self, part.key if key else part.value)
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column, from 1, in characters."""
@@ -82,3 +90,17 @@ class Source:
         gap = _BETWEEN_PARTS.match(self.text, offset)
         assert gap
         return gap.end()
+
+
+class CompiledSource(Source):
+    """The main file of a compiled program. A part of the `net.json` stands where its source does."""
+
+    def __init__(self, main: Source, files: Sequence[str], places: Mapping[Path, Place]) -> None:
+        super().__init__(main.name, main.text)
+        self.files = files
+        self._places = places
+
+    def place(self, path: Path, *, key: bool = False) -> Place:
+        while path and path not in self._places:
+            path = path[:-1]
+        return self._places[path] if path else Place(self, Span(0, 0))

@@ -96,6 +96,10 @@ def concatenate(texts: Sequence[str]) -> str:
     return "".join(texts)
 
 
+def to_text(value: Value) -> str:
+    return value if isinstance(value, str) else concatenate([to_json(value)])
+
+
 def token(value: Value) -> str:
     """A short text that two values share exactly when they are equal."""
     if isinstance(value, Compound):

@@ -34,7 +34,13 @@ def test_locations_and_network_faults_change_no_outcome(placed):
         each.pop("at", None)
     plain = ainet.explore(placed, **SMALL)
     assume(plain.complete and plain.states < 40)
-    assert summary(ainet.explore(distributed, keep_going=True)) == summary(plain)
+    spread = ainet.explore(distributed, keep_going=True, max_cells=2_000)
+    if spread.complete:
+        assert summary(spread) == summary(plain)
+    else:
+        # An endless loop may copy garbage faster than delayed Eras erase it, on one node too.
+        assert plain.cycle or plain.verdict == "livelock" or not plain.outcomes
+        assert "grew past" in spread.cutoff
     rough = ainet.explore(distributed, duplicates=1, migrations=1, **SMALL)
     assert outcome_set(rough) <= outcome_set(plain)
     assert not rough.complete or summary(rough) == summary(plain)

@@ -43,6 +43,15 @@ FAILS = '{"div": [1, 0]}'
         ('{"var": "n.r.a.b"}', "1"),
         ('{"var": "n"}', '{"r":{"a":{"b":1}},"v":3}'),
         ('[null, {"var": "n.v"}]', "[null,3]"),
+        ('{"ain.text": ["a"]}', '"a"'),
+        ('{"ain.text": [[0.5, "a"]]}', r'"[0.5,\"a\"]"'),
+        ('{"ain.len": ["h\u00e9"]}', "2"),
+        ('{"ain.get": [[5, 6], 1]}', "6"),
+        ('{"ain.get": [{"var": "n.r"}, "a"]}', '{"b":1}'),
+        ('{"ain.pluck": [[{"record": {"a": 1}}, {"record": {"a": 2}}], "a"]}', "[1,2]"),
+        ('{"ain.append": [[1], [2, 3]]}', "[1,2,3]"),
+        ('{"ain.slice": [[1, 2, 3], 1, 9]}', "[2,3]"),
+        ('{"ain.slice": ["abc", 0, 2]}', '"ab"'),
     ],
 )
 def test_value(expression, value):
@@ -62,6 +71,11 @@ def test_value(expression, value):
         ('{"var": "n.w"}', "no field `w`"),
         ('{"var": "m"}', "no variable `m`"),
         ('{"var": "n.v.x"}', "3 is not a record"),
+        ('{"ain.get": [[5, 6], -1]}', "does not apply"),
+        ('{"ain.get": [[5, 6], true]}', "does not apply"),
+        ('{"ain.get": [[5, 6], 2]}', "does not apply"),
+        ('{"ain.len": [5]}', "does not apply"),
+        ('{"ain.append": [[1], "a"]}', "does not apply"),
     ],
 )
 def test_nothing_is_coerced(expression, cause):
