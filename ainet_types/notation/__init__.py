@@ -1,0 +1,1 @@
+"""Types as they are written, in `net.json` and in Core alike."""
