@@ -1,17 +1,21 @@
-"""Ainet: explore, run and replay Agent Interaction Nets. See docs/python-api.md."""
+"""Ainet: check, explore, run and replay Agent Interaction Nets. See docs/python-api.md."""
 
 from ainet_semantics.explaining.steps import Step
 from ainet_semantics.explorer.confluence import Confluence
 from ainet_semantics.explorer.exploration import Exploration
 from ainet_semantics.explorer.survey import Progress
 from ainet_semantics.explorer.traces import Trace
-from ainet_semantics.files.diagnostics import Diagnostic, InputError
+from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
 from ainet_semantics.files.schema import json_schema
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.log import Call, Choice, ReplayError
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import Outcome, Run
+from ainet_types.duality import Duality
+from ainet_types.report import Report
 
+from .checking import check, dual
+from .codes import explain
 from .drawing import render, render_states, render_trace
 from .exploring import confluence, explore
 from .loading import dumps, load, loads
@@ -19,21 +23,27 @@ from .running import replay, run
 
 __all__ = [
     "Call",
+    "CheckError",
     "Choice",
     "Confluence",
     "Cutoff",
     "Diagnostic",
+    "Duality",
     "Exploration",
     "InputError",
     "Outcome",
     "Program",
     "Progress",
     "ReplayError",
+    "Report",
     "Run",
     "Step",
     "Trace",
+    "check",
     "confluence",
+    "dual",
     "dumps",
+    "explain",
     "explore",
     "json_schema",
     "load",

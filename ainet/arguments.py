@@ -17,6 +17,12 @@ def require_at_least(least: int, **arguments: int) -> None:
             raise usage_error(f"`{name}` cannot be {value!r}", f"give a whole number of at least {least}")
 
 
+def require_positive(**arguments: float) -> None:
+    for name, value in arguments.items():
+        if not (isinstance(value, int | float) and value > 0):
+            raise usage_error(f"`{name}` cannot be {value!r}", "give a number above 0")
+
+
 def require_among(name: str, value: str, known: Collection[str]) -> None:
     if value not in known:
         raise usage_error(f"`{name}` cannot be {value!r}", f"choose among {listing(known)}")

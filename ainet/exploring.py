@@ -12,7 +12,7 @@ from ainet_semantics.explorer.survey import Bounds, Progress
 from ainet_semantics.oracle.net import initial_net
 from ainet_semantics.oracle.simulation import simulated_world
 
-from .arguments import require_among, require_at_least, usage_error
+from .arguments import require_among, require_at_least, require_positive
 from .loading import ProgramLike, load
 
 BOUNDS = Bounds()
@@ -71,6 +71,5 @@ def confluence(
 
 def _bounds(max_states: int, max_cells: int, max_seconds: float) -> Bounds:
     require_at_least(1, max_states=max_states, max_cells=max_cells)
-    if not (isinstance(max_seconds, int | float) and max_seconds > 0):
-        raise usage_error(f"`max_seconds` cannot be {max_seconds!r}", "give a number above 0")
+    require_positive(max_seconds=max_seconds)
     return Bounds(max_states=max_states, max_cells=max_cells, max_seconds=max_seconds)

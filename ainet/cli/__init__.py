@@ -10,24 +10,25 @@ from typing import NoReturn
 
 import click
 
-from ainet_semantics.files.diagnostics import InputError
+from ainet_semantics.files.diagnostics import CheckError, InputError
 from ainet_semantics.ir.limits import Cutoff
 
 from ..arguments import usage_error
-from . import drawing, exploring, formats, fuzzing, running, stepping
+from . import checking, drawing, exploring, formats, fuzzing, running, stepping
 from .terminal import Exit, print_json
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="ainet")
 def ain() -> None:
-    """Explore, run and replay Agent Interaction Nets.
+    """Check, explore, run and replay Agent Interaction Nets.
 
     Exit status: 0 it holds or finished, 1 a fault, 2 the input cannot be read, 3 inconclusive.
     """
 
 
 for command in (
+    checking.check,
     exploring.explore,
     exploring.confluence,
     running.run,
@@ -35,7 +36,10 @@ for command in (
     stepping.step,
     drawing.render,
     fuzzing.fuzz,
+    formats.compile,
     formats.schema,
+    checking.dual,
+    checking.explain,
 ):
     ain.add_command(command)
 
@@ -73,4 +77,4 @@ def _refuse(error: InputError, arguments: Sequence[str]) -> Exit:
     click.echo(str(error), err=True)
     if "--json" in arguments:
         print_json({"diagnostics": error.diagnostics})
-    return Exit.BAD_INPUT
+    return Exit.FAULT if isinstance(error, CheckError) else Exit.BAD_INPUT

@@ -1,11 +1,28 @@
-"""`ain schema`."""
+"""`ain compile` and `ain schema`."""
 
 from __future__ import annotations
 
 import click
 
+from ainet_semantics.files import disk
 from ainet_semantics.files.schema import json_schema
 from ainet_semantics.files.writer import layout
+
+from ..loading import dumps, load
+
+
+@click.command()
+@click.argument("file", type=click.Path(readable=False), default=".")
+@click.option("-o", "--output", type=click.Path(readable=False), help="Write it to this file instead.")
+@click.option("--json", is_flag=True, expose_value=False, help="Print errors as JSON too.")
+def compile(file: str, output: str | None) -> None:
+    """Print a program as net.json, with its types and a source map."""
+    program = load(file)
+    if output is None:
+        click.echo(dumps(program).encode(), nl=False)
+    else:
+        disk.check_not_source(output, program.source)
+        disk.write(output, dumps(program).encode())
 
 
 @click.command()

@@ -10,6 +10,7 @@ from ainet_semantics.explorer.exploration import Exploration
 from ainet_semantics.explorer.traces import Trace
 from ainet_semantics.files.writer import result_net
 from ainet_semantics.ir.results import Ending, Run
+from ainet_types.report import Report
 
 _MOST_OUTCOMES = 20
 _MOST_STEPS = 60
@@ -64,7 +65,7 @@ def exploration_text(result: Exploration) -> Iterator[str]:
     if trace := result.counterexample:
         yield from ["", *trace.explanation, ""]
         yield "Counterexample, replayed on the oracle:" if trace.steps else "The net is so from the start."
-        yield from _steps(trace)
+        yield from steps_text(trace)
     if result.outcome_count:
         yield from ["", count(result.outcome_count, "outcome") + (":" if result.complete else " so far:")]
         shown = result.outcomes[:_MOST_OUTCOMES]
@@ -73,7 +74,7 @@ def exploration_text(result: Exploration) -> Iterator[str]:
         yield from _more(result.outcome_count - len(shown))
     if result.cycle:
         yield from ["", "A run may go round this loop for ever (--require terminates makes that a fault):"]
-        yield from _steps(result.cycle)
+        yield from steps_text(result.cycle)
     if result.unfired_rules:
         yield from ["", "Never fired:", *(f"  {rule}" for rule in result.unfired_rules[:_MOST_RULES])]
         yield from _more(len(result.unfired_rules) - _MOST_RULES)
@@ -90,9 +91,20 @@ def confluence_json(result: Confluence) -> dict[str, Any]:
 def confluence_text(result: Confluence) -> Iterator[str]:
     yield f"{result.verdict}: {result.reason}"
     for name, trace in zip("AB", result.schedules, strict=False):
-        yield from ["", f"Schedule {name}:", *_steps(trace)]
+        yield from ["", f"Schedule {name}:", *steps_text(trace)]
         yield from (f"  {line}" for line in trace.explanation)
         yield from _ending(trace.end, "  ", _TERM_WIDTH)
+
+
+def check_json(report: Report) -> dict[str, Any]:
+    trace = report.counterexample
+    return {
+        "diagnostics": report.diagnostics,
+        "deadlock": report.deadlock,
+        "proof": report.proof,
+        "effects": report.effects,
+        "effects_by_package": report.effects_by_package,
+    } | ({"counterexample": trace.steps, "explanation": trace.explanation} if trace else {})
 
 
 def run_json(result: Run) -> dict[str, Any]:
@@ -121,7 +133,7 @@ def _ending(ending: Ending, start: str, width: int | None) -> Iterator[str]:
         yield (" " * len(start) if index else start) + term
 
 
-def _steps(trace: Trace) -> Iterator[str]:
+def steps_text(trace: Trace) -> Iterator[str]:
     steps = list(trace.steps)
     while steps and steps[-1].incidental:
         steps.pop()

@@ -14,6 +14,7 @@ from .arbitrary import arbitrary_program, combinator_net, placement
 from .build import Json
 from .calculations import calculation, table
 from .chance import strategy
+from .directed import directed_program
 from .workflows import workflow
 
 
@@ -30,6 +31,11 @@ def combinator_nets() -> st.SearchStrategy[Json]:
 def calculations(*, pure: bool = False) -> st.SearchStrategy[Json]:
     """List programs and tables of random arithmetic, much of it at the edge of a machine word."""
     return strategy(partial(calculation, pure=pure)) | strategy(table)
+
+
+def directed_programs(*, typed: bool = False) -> st.SearchStrategy[Json]:
+    """Wires from senders to receivers, through waiters and calls: they seldom stick, and some deadlock."""
+    return strategy(partial(directed_program, typed=typed))
 
 
 def workflows(*, max_parts: int = 3, loops: bool = True) -> st.SearchStrategy[Json]:

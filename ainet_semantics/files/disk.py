@@ -39,6 +39,13 @@ def write(path: FilePath, data: bytes) -> None:
         raise _file_error(os.fspath(path), "write", error) from None
 
 
+def make_folder(path: FilePath) -> None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        raise _file_error(os.fspath(path), "make a folder of", error) from None
+
+
 def check_size(name: str, size: int) -> None:
     if size > MAX_FILE_BYTES:
         message = f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB"

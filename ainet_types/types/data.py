@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from ainet_semantics.ir.expressions import Expression
 from ainet_semantics.ir.values import to_json
 
 Data: TypeAlias = "Basic | Exactly | ListOf | Record | OneOf"
@@ -128,3 +129,29 @@ def exceeds(data: Data, *, size: int, depth: int) -> bool:
         if not level:
             return False
     return True
+
+
+def canonical(data: Data) -> object:
+    """Equal for types that differ only in the order of fields and options."""
+    match data:
+        case ListOf():
+            return (canonical(data.item),)
+        case Record():
+            return "record", frozenset((name, canonical(part)) for name, part in data.items)
+        case OneOf():
+            return frozenset(map(canonical, data.options))
+    return data
+
+
+def example(data: Data) -> Expression:
+    """The simplest value of a type."""
+    match data:
+        case Exactly():
+            return data.text
+        case ListOf():
+            return []
+        case Record():
+            return {"record": {name: example(part) for name, part in data.items}}
+        case OneOf():
+            return example(data.options[0]) if data.options else None
+    return {UNIT: None, BOOL: False, TEXT: ""}.get(data, 0)

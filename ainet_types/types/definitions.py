@@ -53,6 +53,8 @@ class Definitions:
 
     def port(self, written: Written) -> Type:
         """The type of a port: it says what the port does first."""
+        if written.form in ("send", "receive") and str(written)[1:] == "Message":
+            return step("send" if written.form == "send" else "receive", UNTYPED)
         errors_before = len(self.errors)
         port = self._session(written, {})
         self._finish()
@@ -60,6 +62,8 @@ class Definitions:
 
     def payload(self, written: Written) -> Type:
         """What may follow `!` or `?`."""
+        if written.form == "name" and written.name == "Message":
+            return UNTYPED
         payload = self._meaning(written, {})
         self._finish()
         return payload
@@ -146,7 +150,7 @@ class Definitions:
                 return END
             case "send" | "receive" as kind:
                 payload = self._meaning(parts[0], bound)
-                if payload.shape.kind in ("capability", "untyped") and parts[1].form != "end":
+                if payload.shape.kind == "capability" and parts[1].form != "end":
                     self._refuse(parts[1], f"nothing can follow {quote(str(parts[0]))}", "end the type there")
                 return step(kind, payload, self._session(parts[1], bound))
             case "choose" | "offer" as kind:
@@ -182,7 +186,10 @@ class Definitions:
             return Type(Shape("capability", name))
         if name in self._agents or (self._any_payload and name not in BUILT_IN_TYPES):
             return Type(Shape("cell", name))
-        if name != "Message":
+        if name == "Message":
+            fix = "say which: `Message<A, B>`"
+            self._refuse(written, "`Message` alone can only be the whole type of a port", fix)
+        else:
             self._unknown(written)
         return UNTYPED
 

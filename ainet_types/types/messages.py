@@ -14,6 +14,7 @@ from .sessions import NEXT, PAYLOAD, Type, step
 APPLY = "Apply"  # (p, argument, result): asks a function for its result
 DELEGATE = "Port"  # (p, port): hands over a port
 LABEL_PREFIX = "."  # `.more` picks the branch `more`
+OPTIONAL_PREFIX = "max_"  # a call may leave out such a field of its input
 CONTINUES = "+"  # `Task+` is a `Task` with a last port `next`, on which the session goes on
 
 

@@ -1,0 +1,112 @@
+"""`ain check`, `ain dual` and `ain explain`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+
+import click
+
+from ainet_semantics.files import disk
+from ainet_semantics.files.diagnostics import listing
+from ainet_types.report import Report
+from ainet_types.solver import DEFAULT_SECONDS
+
+from .. import checking, codes
+from . import reports
+from .terminal import Exit, json_option, print_json, print_lines
+
+_PROOFS = {
+    "partitions": "for all reductions, by partitions",
+    "priorities": "for all reductions, by priorities",
+    "search": "for this closed net, by searching all its runs",
+}
+
+_timeout_option = click.option(
+    "--timeout", type=float, default=DEFAULT_SECONDS, help="Seconds for z3, in all."
+)
+_emit_option = click.option(
+    "--emit-smt",
+    "folder",
+    type=click.Path(readable=False),
+    help="Write each question to z3 into this folder.",
+)
+
+
+@click.command()
+@click.argument("file", type=click.Path(readable=False), default=".")
+@json_option
+@click.option("--strict", is_flag=True, help="Exit with 3 if there is a warning.")
+@_timeout_option
+@_emit_option
+def check(file: str, as_json: bool, strict: bool, timeout: float, folder: str | None) -> Exit:
+    """Check types, sessions, effects and deadlock, without running."""
+    report = checking.check(file, timeout=timeout)
+    _emit(report.queries, folder)
+    if as_json:
+        print_json(reports.check_json(report))
+    else:
+        for diagnostic in report.diagnostics:
+            click.echo(f"{diagnostic}\n")
+        print_lines(_summary(report))
+    if report.errors:
+        return Exit.FAULT
+    return Exit.INCONCLUSIVE if strict and report.warnings else Exit.HOLDS
+
+
+@click.command()
+@click.argument("first")
+@click.argument("second")
+@json_option
+@_timeout_option
+@_emit_option
+def dual(first: str, second: str, as_json: bool, timeout: float, folder: str | None) -> Exit:
+    """Say whether two session types are dual."""
+    result = checking.dual(first, second, timeout=timeout)
+    _emit(result.queries, folder)
+    verdict = "dual" if result.dual else "not dual"
+    if as_json:
+        print_json({"verdict": verdict, "path": result.path, "mismatch": result.mismatch})
+    elif result.dual:
+        print_lines([verdict])
+    else:
+        way = f"after {', then '.join(result.path)}" if result.path else "at the start"
+        print_lines([verdict, f"{way}: {result.mismatch}"])
+    return Exit.HOLDS if result.dual else Exit.FAULT
+
+
+@click.command()
+@click.argument("code", required=False)
+def explain(code: str | None) -> None:
+    """Say more about a diagnostic code, or list them all."""
+    if code is None:
+        print_lines(f"{each.code:<14} {each.title}" for each in codes.catalogue().values())
+    else:
+        click.echo(codes.explain(code))
+
+
+def _summary(report: Report) -> Iterator[str]:
+    if (trace := report.counterexample) and trace.steps:
+        yield from ["A run that shows it, replayed on the oracle:", *reports.steps_text(trace), ""]
+    counts = [
+        reports.count(len(found), noun)
+        for noun, found in [("error", report.errors), ("warning", report.warnings)]
+        if found
+    ]
+    yield (
+        ", ".join(counts) + "; `ain explain CODE` says more"
+        if counts
+        else "well typed; `ain explore` also looks for starved outputs and endless loops"
+    )
+    yield f"deadlock: {report.deadlock}" + (f" absent {_PROOFS[report.proof]}" if report.proof else "")
+    for package, ops in report.effects_by_package.items():
+        yield f"effects of {package}: {listing(ops)}"
+    if report.effects and not report.effects_by_package:
+        yield f"effects: {listing(report.effects)}"
+
+
+def _emit(queries: Sequence[tuple[str, str]], folder: str | None) -> None:
+    if folder is not None:
+        disk.make_folder(folder)
+        for number, (topic, script) in enumerate(queries, 1):
+            disk.write(os.path.join(folder, f"{number:04}-{topic}.smt2"), script.encode())

@@ -1,0 +1,1 @@
+"""What a program must satisfy to be well typed."""

@@ -1,0 +1,1 @@
+"""Proofs that no reduction leads to a wait cycle."""

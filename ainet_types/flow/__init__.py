@@ -1,0 +1,1 @@
+"""Which cells can ever meet, found without running the program."""
