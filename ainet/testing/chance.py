@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from random import Random
 from typing import TypeVar
 
 from hypothesis import strategies as st
@@ -32,6 +33,16 @@ class Chance:
     def shuffled(self, items: Sequence[T]) -> list[T]:
         left = list(items)
         return [left.pop(self.below(len(left))) for _ in items]
+
+
+class Seeded(Chance):
+    """Even odds, and no shrinking: for counting how often something happens."""
+
+    def __init__(self, seed: int) -> None:
+        self._random = Random(seed)
+
+    def below(self, count: int) -> int:
+        return self._random.randrange(count) if count > 1 else 0
 
 
 def strategy(generate: Callable[[Chance], T]) -> st.SearchStrategy[T]:

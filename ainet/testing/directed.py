@@ -83,7 +83,7 @@ def _rule(chance: Chance, user: _Kind, value: _Kind, kinds: Sequence[_Kind]) -> 
     cells = chance.some(
         [*kinds, user, value] if len(value.ports) > 1 else kinds, 0, 2 if value.name not in _SIGNALS else 1
     )
-    return rule(*patterns, _body(chance, sides[0] + sides[1], cells, 0))
+    return rule(patterns[0], patterns[1], _body(chance, sides[0] + sides[1], cells, 0))
 
 
 def _body(chance: Chance, boundary: Sequence[tuple[str, str]], kinds: Sequence[_Kind], calls: int) -> Json:
@@ -101,7 +101,8 @@ def _body(chance: Chance, boundary: Sequence[tuple[str, str]], kinds: Sequence[_
         sinks.append(_Plug(99, wires[2]))
     for rank, kind in enumerate(kinds):
         wires = [f"w{rank}.{port}" for port in range(len(kind.ports))]
-        cells.append(cell(f"{kind.name} {' '.join(wires)}", **({"label": 0} if kind.name == "Dup" else {})))
+        data: Json = {"label": 0} if kind.name == "Dup" else {}
+        cells.append(cell(f"{kind.name} {' '.join(wires)}", **data))
         for wire, sign in zip(wires, kind.ports, strict=True):
             (sources if sign == "!" else sinks).append(_Plug(rank, wire))
     links = []

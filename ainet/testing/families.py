@@ -79,6 +79,20 @@ def philosophers(count: int, *, ordered: bool = False) -> Json:
     return program(*cells, cell(f"Join {_wires('ate', count)} result"), agents=LOCK_AGENTS, rules=LOCK_RULES)
 
 
+def token_ring(stations: int, *, hops: int | None = None) -> Json:
+    """A token goes round, for ever or for so many hops. It carries the wire on which it will come again."""
+    onward = [cell("Token next later", hops={"-": [var("t.hops"), int(hops is not None)]})]
+    stop = case(cell("Era next"), cell("Era again"), when={"==": [var("t.hops"), 0]})
+    return program(
+        cell(f"Token link0 link{stations}", hops=1 if hops is None else hops),
+        *(cell(f"Station link{index} link{index + 1}") for index in range(stations)),
+        free="",
+        agents=["Station p next", "Token p again: hops"],
+        rules=[rule("Station next", "t:Token again", stop, case(*onward, cell("Station again later")))],
+        service=hops is None,
+    )
+
+
 def countdown(start: int, *, loops: int = 1) -> Json:
     """Independent tail loops. From below zero they never end, and never repeat a state."""
     step = rule(

@@ -14,7 +14,9 @@ from .arbitrary import arbitrary_program, combinator_net, placement
 from .build import Json
 from .calculations import calculation, table
 from .chance import strategy
+from .conversations import conversation
 from .directed import directed_program
+from .tangles import tangle
 from .workflows import workflow
 
 
@@ -38,6 +40,16 @@ def directed_programs(*, typed: bool = False) -> st.SearchStrategy[Json]:
     return strategy(partial(directed_program, typed=typed))
 
 
+def tangles() -> st.SearchStrategy[Json]:
+    """A few waiters with feedback, in the net and in rules. Many deadlock, some only on one schedule."""
+    return strategy(tangle)
+
+
+def conversations(*, faulty: bool = False) -> st.SearchStrategy[Json]:
+    """Typed agents that follow protocols with choices, loops and delegation. Only `faulty` ones stick."""
+    return strategy(partial(conversation, faulty=faulty))
+
+
 def workflows(*, max_parts: int = 3, loops: bool = True) -> st.SearchStrategy[Json]:
     """Calls, races, joins, merges, retries and locks. Most are `ok`; with `loops`, some never end."""
     return strategy(partial(workflow, max_parts=max_parts, loops=loops))
@@ -56,6 +68,6 @@ def logged_runs(program: ProgramLike, *, max_steps: int = 300) -> st.SearchStrat
 
 
 def programs() -> st.SearchStrategy[Json]:
-    """All of the above, some of them on several nodes."""
+    """Combinators, calculations, workflows and arbitrary programs, some of them on several nodes."""
     kinds = st.one_of(combinator_nets(), calculations(), workflows(), arbitrary_programs())
     return kinds.flatmap(lambda document: st.just(document) | placements(document))
