@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import TypeAlias
 
 from msgspec import Struct
 
-from .solver import Solver, declare
+from .notation.syntax import SIGNS
+from .solver import Solver, any_of, declare
 from .types.data import canonical
 from .types.sessions import NEXT, PAYLOAD, Type, head
 
 _Pair: TypeAlias = tuple[Type, Type, bool]  # and whether they must be dual, or else equal
+_OPTION = "<option>"
 
 
 class Duality(Struct, frozen=True):
@@ -30,10 +32,13 @@ def decide(first: Type, second: Type, solver: Solver) -> Duality:
         if not _heads_agree(pair):
             claims.append(f"(assert (! (not p{number}) :named clash{number}))")
             continue
-        for index, (_, child) in enumerate(_children(pair)):
-            if numbers.setdefault(child, len(pairs)) == len(pairs):
-                pairs.append(child)
-            claims.append(f"(assert (! (=> p{number} p{numbers[child]}) :named step{number}_{index}))")
+        for index, (_, children) in enumerate(_demands(pair)):
+            for child in children:
+                if numbers.setdefault(child, len(pairs)) == len(pairs):
+                    pairs.append(child)
+            names = [f"p{numbers[child]}" for child in children]
+            needed = any_of(names) if len(names) > 1 else names[0]
+            claims.append(f"(assert (! (=> p{number} {needed}) :named step{number}_{index}))")
     constants = declare("Bool", (f"p{number}" for number in range(len(pairs))))
     answer = solver.ask("duality", "sat: the types are dual", constants + claims)
     if answer.satisfiable:
@@ -43,48 +48,63 @@ def decide(first: Type, second: Type, solver: Solver) -> Duality:
     reached = [0]
     for number in reached:
         if f"clash{number}" in core:
-            return Duality(False, _path(came_by, number), _describe(pairs[number]), tuple(solver.queries))
-        for index, (label, child) in enumerate(_children(pairs[number])):
-            if f"step{number}_{index}" in core and numbers[child] not in came_by:
-                came_by[numbers[child]] = number, label
-                reached.append(numbers[child])
+            path = _path(pairs, came_by, number)
+            return Duality(False, path, _describe(pairs[number]), tuple(solver.queries))
+        for index, (label, children) in enumerate(_demands(pairs[number])):
+            for child in children if f"step{number}_{index}" in core else ():
+                if numbers[child] not in came_by:
+                    came_by[numbers[child]] = number, label
+                    reached.append(numbers[child])
     raise AssertionError("the unsat core has no path to a mismatch")
 
 
 def _heads_agree(pair: _Pair) -> bool:
     one, other, dual = pair
-    one = one.dual if dual else one
-    return (one.kind, one.name, one.parts.keys(), canonical(one.shape.data)) == (
-        other.kind,
-        other.name,
-        other.parts.keys(),
-        canonical(other.shape.data),
-    )
+    return _options(one.dual if dual else one).keys() == _options(other).keys()
 
 
-def _children(pair: _Pair) -> Iterator[tuple[str, _Pair]]:
-    one, other, dual = pair
-    ours, theirs = one.parts, other.parts
-    if one.kind == "either":
-        ours, theirs = (
-            dict(zip(each, sorted(each.values(), key=str), strict=True)) for each in (ours, theirs)
-        )
-    for label, part in ours.items():
-        if label == NEXT:
-            step = f"{'!' if one.kind == 'send' else '?'}{one.payload}"
-        elif label == PAYLOAD:
-            step = "its payload"
+def _options(union: Type) -> dict[Hashable, list[Type]]:
+    """By head. `Message<A, B>` is a set, and any other type is a set of one."""
+    found: dict[Hashable, list[Type]] = {}
+    waiting = [union.unfolded]
+    for each in waiting:
+        if each.kind == "either":
+            waiting += (part.unfolded for part in each.parts.values())
         else:
-            step = {"choose": "+", "offer": "&"}.get(one.kind, "part ") + label
-        yield step, (part.unfolded, theirs[label].unfolded, dual and label != PAYLOAD)
+            key = each.kind, each.name, frozenset(each.parts), canonical(each.shape.data)
+            found.setdefault(key, []).append(each)
+    return found
 
 
-def _path(came_by: dict[int, tuple[int, str] | None], number: int) -> tuple[str, ...]:
+def _demands(pair: _Pair) -> Iterator[tuple[str, list[_Pair]]]:
+    """Of two types whose heads agree: the label of a part, and pairs of which one must agree."""
+    one, other, dual = pair
+    if "either" not in (one.kind, other.kind):
+        theirs = other.parts
+        for label, part in one.parts.items():
+            yield label, [(part.unfolded, theirs[label].unfolded, dual and label != PAYLOAD)]
+        return
+    rivals = _options(other)
+    for key, options in _options(one).items():
+        for option in options:
+            yield _OPTION, [(option, rival, False) for rival in rivals[key]]
+        for rival in rivals[key]:
+            yield _OPTION, [(option, rival, False) for option in options]
+
+
+def _path(pairs: list[_Pair], came_by: dict[int, tuple[int, str] | None], number: int) -> tuple[str, ...]:
     steps = []
     while previous := came_by[number]:
-        number, step = previous
-        steps.append(step)
+        number, label = previous
+        steps.append(_step(pairs[number][0], label))
     return tuple(reversed(steps))
+
+
+def _step(before: Type, label: str) -> str:
+    if label == NEXT:
+        return f"{SIGNS[before.kind]}{before.payload}"
+    words = {PAYLOAD: "its payload", _OPTION: "one of its messages"}
+    return words.get(label) or SIGNS.get(before.kind, "part ") + label
 
 
 def _describe(pair: _Pair) -> str:
