@@ -71,7 +71,11 @@ class Flow:
         self.nodes: list[Node] = []
         self.fired: dict[Hashable, Rewrite] = {}  # but for those that make only cells with one port
         self._by_key: dict[Hashable, Node] = {}
-        self._forks: set[Node] = set()
+        self._sites: dict[Node, tuple[Node, int]] = {}  # of each fork, the port whose copying made it
+        self._reads_labels = any(
+            (DUP, True) in zip(pair, map(bool, rule.variables), strict=True)
+            for pair, rule in program.rules.items()
+        )
         self._bodies: dict[Hashable, list[Node]] = {}
         self._boundaries: dict[Case, list[tuple[End, End]]] = {}
         self.era = self.node(ERA, ERA)
@@ -153,14 +157,15 @@ class Flow:
                 self._rewrite([left, right], made, rewrites.of_case, rule, case)
 
     def _copy(self, dup: Node, cell: Node) -> None:
-        forks = [
-            cell if cell in self._forks else self._fork(dup, cell, port) for port in range(1, len(cell.sides))
-        ]
+        forks = [self._fork(dup, cell, port) for port in range(1, len(cell.sides))]
         self._rewrite([dup, cell], [cell, cell, *forks], rewrites.copying, cell.agent)
 
     def _fork(self, dup: Node, cell: Node, port: int) -> Node:
-        fork = self.node(("fork", cell, port), DUP, dup.origin, dup.fields)
-        self._forks.add(fork)
+        """The forks of a fork share its site, or there would be no end to them."""
+        site = self._sites.get(cell, (cell, port))
+        label = dup.fields.get("label") if self._reads_labels else None
+        fork = self.node(("fork", site, label), DUP, dup.origin, dup.fields)
+        self._sites[fork] = site
         return fork
 
     def _call(self, request: Node, effect: Node) -> None:
