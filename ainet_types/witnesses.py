@@ -22,6 +22,7 @@ from .types.subtyping import Subtyping
 
 # In the explorer's units of work, of which a second has about 150,000.
 _WORK, _SCOUT_WORK = 100_000, 20_000
+_MOST_OUTCOMES = 1_000
 _BOUNDS = Bounds(max_cells=20_000, max_seconds=20)
 
 
@@ -36,7 +37,7 @@ class Search:
         """It stops once it has found each status that is `wanted`."""
         self._program, self._declarations = program, declarations
         self._start = initial_net(world_of_outcomes(program))
-        self._survey = survey = Survey(self._start, _BOUNDS, outcomes_to_keep=1_000)
+        self._survey = survey = Survey(self._start, _BOUNDS, outcomes_to_keep=_MOST_OUTCOMES)
         self._scout = Scout(self._start, _BOUNDS)
         survey.advance(work=_WORK + 3 * len(self._start.cells), until=lambda: wanted <= survey.faults.keys())
         if not survey.finished and not wanted <= survey.faults.keys():
@@ -70,13 +71,33 @@ class Search:
         program, survey = self._program, self._survey
         takes_input = any(not emits(port) for port in self._declarations.free.values())
         is_closed = bool(program.net.cells) and not program.capabilities() and not takes_input
+        if not (survey.finished and is_closed) or "stuck" in survey.faults or survey.outcomes["waiting"]:
+            return False
+        written = program.document.net
+        return set(written.free) == set(written.outputs) or self._ends_with_no_receiver()
+
+    def _ends_with_no_receiver(self) -> bool:
+        """Otherwise an input on a free port that is no output could set off rules that no run has fired."""
+        receivers = {left for left, _ in self._program.rules}
         return (
-            survey.finished and is_closed and "stuck" not in survey.faults and not survey.outcomes["waiting"]
+            self._kept_every_outcome()
+            and not self._survey.search.cycles()
+            and not any(
+                cell.agent.waiter or cell.agent in receivers
+                for nets in self._survey.outcomes.values()
+                for net in nets
+                for cell in net.members()
+            )
         )
+
+    def _kept_every_outcome(self) -> bool:
+        return sum(map(len, self._survey.outcomes.values())) == len(self._survey.outcome_keys)
 
     @property
     def outputs_fit(self) -> bool:
         """Does the first cell on each typed free port, in each outcome, fit its type?"""
+        if self._declarations.free and not self._kept_every_outcome():
+            return False
         subtyping = Subtyping(self._declarations.failures)
         return all(
             subtyping.repertoire(self._declarations.free[name]).accepting(
