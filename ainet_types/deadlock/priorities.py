@@ -14,8 +14,9 @@ from ainet_semantics.ir.agents import Agent
 
 from ..flow.analysis import WAITING
 from ..flow.rewrites import Rewrite
-from ..solver import Solver, declare
+from ..solver import Solver, any_of, declare
 from .reach import Reach
+from .steps import Rise, Steps
 
 
 def prove(rewrites: Sequence[Rewrite], reach: Reach, solver: Solver) -> bool:
@@ -31,9 +32,11 @@ def prove(rewrites: Sequence[Rewrite], reach: Reach, solver: Solver) -> bool:
                 if waiting.agent is WAITING or (len(waiting.sides) > 1 and not waiting.agent.idle):
                     awaited[node.agent, port] = None
     offsets = _Offsets()
-    lines = [
-        line for number, rewrite in enumerate(rewrites) for line in _levels(rewrite, f"r{number}", offsets)
-    ]
+    lines: list[str] = []
+    for number, rewrite in enumerate(rewrites):
+        lines += (
+            _levels(rewrite, f"r{number}", offsets) if rewrite.consumed else _net_levels(rewrite, offsets)
+        )
     for agent, port in awaited:
         if not agent.idle and (name := offsets.of(agent, port)):
             lines.append(
@@ -63,6 +66,27 @@ class _Offsets:
         return declare("Real", reals) + declare("Bool", (f"far{name}" for name in self._names.values()))
 
 
+def _net_levels(net: Rewrite, offsets: _Offsets) -> Iterator[str]:
+    """Most cells are solved for here, since z3's time grows with the square of a long chain."""
+    steps = Steps()
+    for (one, port), (other, other_port) in net.wiring:
+        if len(net.made[one].ports) > 1 and len(net.made[other].ports) > 1:
+            up, down = offsets.of(net.made[one], port), offsets.of(net.made[other], other_port)
+            steps.add(one, other, [(name, sign) for name, sign in ((up, 1), (down, -1)) if name])
+    steps.shrink()
+    yield from declare("Real", (f"net{part}{cell}" for cell in steps.cells() for part in ("tier", "time")))
+    for ends, rise in steps:
+        tier, time = (_equation(part, ends, rise) for part in ("tier", "time"))
+        yield f"(assert {tier})"
+        yield f"(assert {any_of([*(f'far{name}' for name, _ in rise), time])})"
+
+
+def _equation(part: str, ends: tuple[int, int] | None, rise: Rise) -> str:
+    start, end = (f"net{part}{cell}" for cell in ends) if ends else ("0", "0")
+    terms = (f"(* {count if count >= 0 else f'(- {-count})'} {part}{name})" for name, count in rise)
+    return f"(= {end} (+ 0 {start} {' '.join(terms)}))"
+
+
 def _levels(rewrite: Rewrite, prefix: str, offsets: _Offsets) -> Iterator[str]:
     """The consumed cells are at level 0.
 
@@ -71,7 +95,7 @@ def _levels(rewrite: Rewrite, prefix: str, offsets: _Offsets) -> Iterator[str]:
     """
     agents = [*rewrite.consumed, *rewrite.made]
     consumed = len(rewrite.consumed)
-    parts = ("tier", "time", "group") if consumed else ("tier", "time")
+    parts = ("tier", "time", "group")
     for owner in range(consumed, len(agents)):
         if len(agents[owner].ports) > 1:
             yield from declare("Real", (f"{prefix}{part}{owner}" for part in parts))
