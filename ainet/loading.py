@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ainet_semantics.files import disk, json_text, loader, writer
-from ainet_semantics.files.diagnostics import CheckError
+from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Source
@@ -34,6 +34,11 @@ def load(program: ProgramLike) -> Program:
     if isinstance(program, str | os.PathLike):
         return loader.load(disk.read(program))
     raise usage_error(f"cannot load a {type(program).__name__}", "give a path, a dict or a Program")
+
+
+def load_with_or_without_net(program: ProgramLike) -> Program:
+    compilation = compiled(program)
+    return _well_typed(compilation, may_lack_net=True) if compilation else load(program)
 
 
 def loads(text: str, *, name: str = "<text>") -> Program:
@@ -67,14 +72,20 @@ def _is_core(name: str) -> bool:
     return name.lower().endswith(".ain")
 
 
-def _well_typed(compilation: Compilation) -> Program:
+def _well_typed(compilation: Compilation, *, may_lack_net: bool = False) -> Program:
     from ainet_types.checking import type_errors
 
     if errors := type_errors(compilation.program, compilation.diagnostics):
         raise CheckError(*errors)
+    if not compilation.has_net and not may_lack_net:
+        message = "this program has no net, so there is nothing to run"
+        fix = "add one, such as `net (out: !Text) { ... }`; `ain check` needs none"
+        raise InputError(
+            Diagnostic(code="E-NET-01", file=compilation.program.source.name, message=message, help=fix)
+        )
     return compilation.program
 
 
 def dumps(program: ProgramLike) -> str:
     """Text that loads as the same program, `meta` included."""
-    return writer.layout(load(program).document)
+    return writer.layout(load_with_or_without_net(program).document)

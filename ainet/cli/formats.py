@@ -8,7 +8,7 @@ from ainet_semantics.files import disk
 from ainet_semantics.files.schema import json_schema
 from ainet_semantics.files.writer import layout
 
-from ..loading import dumps, load
+from ..loading import dumps, load_with_or_without_net
 
 
 @click.command()
@@ -17,7 +17,7 @@ from ..loading import dumps, load
 @click.option("--json", is_flag=True, expose_value=False, help="Print errors as JSON too.")
 def compile(file: str, output: str | None) -> None:
     """Print a program as net.json, with its types and a source map."""
-    program = load(file)
+    program = load_with_or_without_net(file)
     if output is None:
         click.echo(dumps(program).encode(), nl=False)
     else:

@@ -6,8 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ..explaining.cells import line_of
 from ..explorer.traces import Trace, follow
 from ..ir.isomorphism import Port
+from ..ir.program import Program
+from ..ir.source import CompiledSource
 from ..ir.terms import arguments
 from ..oracle.net import INTERFACE, Cell, Net
 from ..oracle.relation import enabled
@@ -55,15 +58,18 @@ def _draw_cells(graph: Any, net: Net, colours: dict[int, tuple[str, str]]) -> No
                 label=text(node), style="rounded,dashed", color=canvas.QUIET, labeljust="r", fontsize="12"
             )
             for cell in cells:
-                part.node(_shape_id(cell.ports[0]), **_cell_look(cell, colours))
+                part.node(_shape_id(cell.ports[0]), **_cell_look(net.world.program, cell, colours))
     for port, name in zip(net.cells[INTERFACE].ports, net.cells[INTERFACE].agent.ports, strict=True):
         graph.node(
             _shape_id(port), text(name), shape="ellipse", color=canvas.GOOD, fillcolor=canvas.GOOD_FILL
         )
 
 
-def _cell_look(cell: Cell, colours: dict[int, tuple[str, str]]) -> dict[str, str]:
-    look = {"label": text(cell.agent.name, *arguments(cell.data)[:6], *["(in flight)"] * cell.in_flight)}
+def _cell_look(program: Program, cell: Cell, colours: dict[int, tuple[str, str]]) -> dict[str, str]:
+    lines = [cell.agent.name, *arguments(cell.data)[:6], *["(in flight)"] * cell.in_flight]
+    if isinstance(program.source, CompiledSource) and cell.origin and cell.origin.agent is cell.agent:
+        lines += filter(None, [line_of(program, cell.origin.path).strip(" ()")])
+    look = {"label": text(*lines)}
     if cell.agent.waiter:
         look["peripheries"] = "2"
     if cell.in_flight:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -62,6 +63,8 @@ class TypedFlow(Flow):
         self.is_polymorphic = coarse  # a rule has fired on an untyped port, so its uses may be confused
         self._samples: dict[Contract, list[Sample]] = {}
         self._undeclared: dict[str, Agent] = {}
+        bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
+        self._times_written = Counter(cell.agent for body in bodies for cell in body.cells)
         super().__init__(program, coarse, allowance)
 
     def start(self) -> None:
@@ -120,7 +123,8 @@ class TypedFlow(Flow):
 
     def cases(self, rule: Rule, left: Node, right: Node) -> Iterable[tuple[Case, Any]]:
         for node in (left, right):
-            if node.agent.name.removesuffix(CONTINUES) != DELEGATE and len(node.sides) > 1:
+            has_many_uses = self._times_written[node.agent] != 1 or node.agent is DUP
+            if has_many_uses and node.agent.name.removesuffix(CONTINUES) != DELEGATE and len(node.sides) > 1:
                 last = len(node.sides) - node.agent.name.endswith(CONTINUES)
                 self.is_polymorphic |= not all(self.type_of(node, port) for port in range(1, last))
         return self.data.cases(rule, left, right)
@@ -174,6 +178,11 @@ class TypedFlow(Flow):
         if wanted is None:
             self.breaches.append((contract, cell))
             return
+        if wanted.declared and cell.origin and len(self.declarations.fields[agent.name]) < len(agent.fields):
+            message = (
+                f"this `{agent.name}` crosses a typed port, beyond which its untyped fields are not checked"
+            )
+            self.findings.add("E-TYPE-03", [cell.origin.path], message, "declare their types", certain=False)
         contract.is_met |= agent.name not in self.declarations.failures
         for port in range(1, len(agent.ports)):
             if not wanted.declared:

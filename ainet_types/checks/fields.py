@@ -52,8 +52,7 @@ class Fields:
         self._cases: dict[tuple[Rule, Record], list[tuple[Case, _Firing]]] = {}
         self._variants: dict[Template, set[tuple[Data, ...]]] = {}
         for op, output in declarations.outputs.items():
-            for _ in self._outcomes(op, declarations.inputs.get(op, ANY), output, is_declared=True):
-                pass
+            self._outcomes(op, declarations.inputs.get(op, ANY), output, is_declared=True)
 
     def cases(self, rule: Rule, left: Node, right: Node) -> list[tuple[Case, _Firing]]:
         named = [(name, node) for name, node in zip(rule.variables, (left, right), strict=True) if name]
@@ -74,12 +73,13 @@ class Fields:
                 fields[name] = declared[name]
             else:
                 data = self._inference.type_of(expression, firing.context)
-                fields[name] = ANY if exceeds(data, size=_MOST_PARTS, depth=_MOST_LEVELS) else data
+                fields[name] = self._kept(data, f"the data of this {cell.agent.name}")
             self._report((*cell.path, "data", name), firing)
         if len(declared) < len(fields):
             variants = self._variants.setdefault(cell, set())
             if len(variants) == _MOST_VARIANTS and tuple(fields.values()) not in variants:
-                self._blur(cell, firing)
+                self._give_up(f"the data of this {cell.agent.name}")
+                self._report(cell.path, firing)
                 return {name: declared.get(name, ANY) for name in fields}
             variants.add(tuple(fields.values()))
         return fields
@@ -95,12 +95,15 @@ class Fields:
                 self._check_input(op, given, request.origin)
             output = self._declarations.outputs.get(op)
             if output or not self._program.document.effects[op].outcomes:
+                if output:  # the outcomes may read more of this input than its declared type promises
+                    self._outcomes(op, given, output, is_declared=False)
                 yield op, RESULT, {"value": output or ANY}
                 yield op, ERROR, {"reason": TEXT}
             else:
                 for agent, data in self._outcomes(op, given, ANY, is_declared=False):
-                    small = not exceeds(data, size=_MOST_PARTS, depth=_MOST_LEVELS)
-                    yield op, agent, {agent.fields[0]: data if small else ANY}
+                    kept = self._kept(data, f"the answer of {quote(op)}")
+                    self._report(("effects", op), _NET)
+                    yield op, agent, {agent.fields[0]: kept}
 
     def _is_inferred(self, node: Node) -> bool:
         declared = self._declarations.fields.get(node.agent.name, {})
@@ -125,16 +128,16 @@ class Fields:
             )
             self._keep(finding, firing, certain=gap.real)
 
-    def _outcomes(
-        self, op: str, given: Data, output: Data, *, is_declared: bool
-    ) -> Iterator[tuple[Agent, Data]]:
+    def _outcomes(self, op: str, given: Data, output: Data, *, is_declared: bool) -> list[tuple[Agent, Data]]:
+        found = []
         firing = _Firing(Context(record({"input": given})), frozenset([PENDING]), is_declared)
         for index, outcome in enumerate(self._program.document.effects[op].outcomes):
             key, agent = ("error", ERROR) if outcome.ok is UNSET else ("ok", RESULT)
             wanted = output if key == "ok" else TEXT if is_declared else ANY
             data = self._inference.expect(getattr(outcome, key), wanted, firing.context)
             self._report(("effects", op, "outcomes", index, key), firing)
-            yield agent, data
+            found.append((agent, data))
+        return found
 
     def _check_input(self, op: str, given: Data, request: Template) -> None:
         wanted = self._declarations.inputs[op]
@@ -153,12 +156,15 @@ class Fields:
                 "E-TYPE-02", [(*request.path, "data", "input")], message, advice(given, wanted)
             )
 
-    def _blur(self, cell: Template, firing: _Firing) -> None:
-        message = f"the data of this {cell.agent.name} has too many types to be checked"
-        self._inference.problems.append(
-            Problem("E-TYPE-03", message, "declare the types of its fields", False)
-        )
-        self._report(cell.path, firing)
+    def _kept(self, data: Data, what: str) -> Data:
+        if not exceeds(data, size=_MOST_PARTS, depth=_MOST_LEVELS):
+            return data
+        self._give_up(what)
+        return ANY
+
+    def _give_up(self, what: str) -> None:
+        message = f"{what} has too many types, or too large a one, to be checked"
+        self._inference.problems.append(Problem("E-TYPE-03", message, "declare its type", False))
 
     def _report(self, path: Path, firing: _Firing) -> None:
         for code, message, fix, certain in self._inference.problems:

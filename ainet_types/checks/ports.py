@@ -48,11 +48,13 @@ class _Wording:
         first, second = (one, found.one), (other, found.other)
         if one.inward and not other.inward:
             first, second = second, first
+        if found.refused and not trail and self._lacks_rule(one, other, found.refused):
+            return
         is_session = trail or not found.refused or found.one.kind in ("choose", "offer")
         ends_early = found.refused and any(_continues(port) for port in (found.one, found.other))
         self._flow.findings.add(
             "E-SESSION-01"
-            if is_session or (ends_early and found.one.payload == found.other.payload)
+            if is_session or (ends_early and str(found.one.payload) == str(found.other.payload))
             else "E-PORT-01",
             self._paths(first[0], second[0]),
             f"{_after(trail)}{self._does(*first)}, but {self._does(*second)}",
@@ -63,6 +65,9 @@ class _Wording:
         )
 
     def breach(self, contract: Contract, cell: Node) -> None:
+        is_message = cell.agent not in (DUP, WAITING) and cell.agent not in self._consumers
+        if is_message and self._lacks_rule(contract, cell, Constructor(cell.agent.name, cell.fields)):
+            return
         expected = f"{_after(contract.trail)}{self._does(contract, contract.type)}"
         is_session = contract.trail or contract.type.kind in ("end", "offer")
         code, fix = (
@@ -140,6 +145,25 @@ class _Wording:
             **self._involved(node, other if code == "E-STATE-01" else sender),
         )
 
+    def _lacks_rule(self, one: Node, other: Node, sent: Constructor) -> bool:
+        """A first port of type `Message<...>` lists what there are rules for. Reports one that is missing."""
+        for listener, sender in ((one, other), (other, one)):
+            if not isinstance(listener, Contract) or listener.inward or listener.port or listener.trail:
+                continue
+            if listener.holder and self._declaration(listener)[1].startswith("?Message<"):
+                name = listener.holder.name
+                self._flow.findings.add(
+                    "E-STATE-01",
+                    self._paths(listener, sender),
+                    f"{quote(name)} has no rule for {_message(sent)}",
+                    "add a rule for it, or send it to a state that has one",
+                    certain=self._is_certain(listener, sender),
+                    notes=[f"it takes only {self._takes(listener.type)}"],
+                    **self._involved(listener, sender),
+                )
+                return True
+        return False
+
     def _is_certain(self, one: Node, other: Node) -> bool:
         """A finding that rests on untyped ports may come from confusing two uses of one rule."""
         flow = self._flow
@@ -157,8 +181,11 @@ class _Wording:
 
     def _does(self, contract: Contract, now: Type) -> str:
         """An inward contract acts as the port's neighbour, but people think of the port itself."""
-        if contract.inward:
-            return f"the far end of {self._name(contract)} {head(now)}"
+        if contract.inward and now.payload and now.payload.kind == "capability":
+            return f"{self._name(contract)} holds a capability for {quote(now.payload.name)}"
+        if contract.inward and now.kind != "end":
+            verb, _, rest = head(now.dual).partition(" ")
+            return f"{self._name(contract)} must {verb.removesuffix('s')} {rest}"
         return f"{self._name(contract)} {head(now)}"
 
     def _takes(self, port: Type) -> str:

@@ -162,7 +162,9 @@ class Inference:
         if data == ANY or not fits(data, _LIST):
             return self._field(data, last, context)
         self.expect(last, INT, context)
-        within = {"and": [{">=": [last, 0]}, {"<": [last, {"ain.len": [whole]}]}]}
+        within: Expression = {">": [{"ain.len": [whole]}, last]}
+        if type(last) is not int or last < 0:
+            within = {"and": [{">=": [last, 0]}, within]}
         self._demand(within, context, f"{quote(show(whole))} may have no item {quote(show(last))}")
         return _item(data)
 

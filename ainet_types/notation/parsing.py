@@ -67,7 +67,7 @@ def place_of(first: Any, last: Any = None) -> Place:
     last = first if last is None else last
     start = first.start_pos if isinstance(first, Token) else first.place.span.start
     end = last.end_pos if isinstance(last, Token) else last.place.span.end
-    return Place(_source.get(), Span(start, end))
+    return Place(_source.get(), Span(start or 0, end or 0))
 
 
 def name_of(token: Token) -> str:
@@ -173,7 +173,8 @@ class TypeBuilder(Transformer[Token, Any]):
 
 def _unexpected(parser: Lark, source: Source, error: UnexpectedInput) -> InputError:
     if isinstance(error, UnexpectedCharacters):
-        place = Place(source, Span(error.pos_in_stream, error.pos_in_stream + 1))
+        offset = error.pos_in_stream or 0
+        place = Place(source, Span(offset, offset + 1))
         if error.char == '"':
             return syntax_error(
                 place, "this text is not closed on its line", r'close it with `"`; write \n for a new line'

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from ainet_semantics.files.diagnostics import did_you_mean, quote
+from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
 from ainet_semantics.ir.agents import CANCEL, CANCELLED, ERROR, RESULT
 
 from ..notation.syntax import MAX_DEPTH, SESSION_FORMS, Written
@@ -244,7 +244,8 @@ class Definitions:
         if written.name in _ARGUMENT_COUNTS:
             self._takes_arguments(written)
         else:
-            fix = did_you_mean(written.name, [*BUILT_IN_TYPES, *self._types, *self._outputs], "define it")
+            known = [*sorted(BUILT_IN_TYPES), *self._types, *self._outputs]
+            fix = did_you_mean(written.name, known, f"define it, or use one of {listing(BASIC)}")
             self._refuse(written, f"unknown type {quote(written.name)}", fix)
 
     def _refuse(self, written: Written, message: str, fix: str) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 from typing import NamedTuple
 
 from ainet_semantics.ir.agents import CANCEL, CANCELLED, DUP, EFFECT, ERROR
@@ -68,8 +68,13 @@ def failures_of(document: Document) -> set[str]:
     written = {
         cell.agent for cells in (document.net.cells, *(body.cells for body in bodies)) for cell in cells
     }
-    failures = written & {ERROR.name, CANCELLED.name}
-    if document.effects:
+    return failures_among(written, has_effects=bool(document.effects))
+
+
+def failures_among(written: Set[str], *, has_effects: bool) -> set[str]:
+    """`written` are the agents of the program's cells."""
+    failures = {ERROR.name, CANCELLED.name} & set(written)
+    if has_effects:
         failures |= {ERROR.name, CANCELLED.name} if written & {"Select", CANCEL.name} else {ERROR.name}
     return failures
 

@@ -1,0 +1,1 @@
+"""Ainet Core: from `.ain` files to a Program. See docs/core.md."""

@@ -1,0 +1,137 @@
+"""From Core to a Program."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import resources
+from typing import NamedTuple
+
+from msgspec import structs
+
+from ainet_semantics.files import loader
+from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
+from ainet_semantics.files.disk import FilePath
+from ainet_semantics.ir import document
+from ainet_semantics.ir.limits import Cutoff
+from ainet_semantics.ir.program import Program
+from ainet_semantics.ir.source import CompiledSource, Source
+from ainet_types.types.messages import failures_among
+
+from .declarations import agents, effects, failures, nets, rules
+from .declarations.outcomes import Tests
+from .emitting.assembly import Assembly
+from .emitting.output import Output
+from .errors import Refusals, TooManyErrors, refusal
+from .names.symbols import Symbols
+from .projects import modules, permissions
+from .projects.modules import Project
+from .syntax import tree
+from .syntax.parser import parse
+from .terms.scope import Unit
+
+
+class Compilation(NamedTuple):
+    """A rule or net with an error is left empty, so that the rest can still be checked."""
+
+    program: Program
+    diagnostics: tuple[Diagnostic, ...]
+    effects: Mapping[str, tuple[str, ...]]  # those that each package asks for
+    has_net: bool
+
+
+def compile_path(path: FilePath) -> Compilation:
+    """Raises InputError if a file cannot be read or parsed, and CheckError if no program can be made."""
+    with loader.no_cycle_collection():
+        return _compile(modules.from_path(os.fspath(path)))
+
+
+def compile_source(source: Source) -> Compilation:
+    with loader.no_cycle_collection():
+        return _compile(modules.from_source(source))
+
+
+@cache
+def _prelude() -> Sequence[tree.Declaration]:
+    return parse(Source("<prelude>", resources.files(__package__).joinpath("prelude.ain").read_text("utf-8")))
+
+
+def _compile(project: Project) -> Compilation:
+    refusals = Refusals()
+    main = project.modules[0]
+    assembly = Assembly({module.source: module.title for module in project.modules})
+    try:
+        declared = [each for module in project.modules for each in module.declarations]
+        symbols = Symbols(declared, _prelude(), refusals)
+        unit = Unit(symbols, Output(sum(len(module.source.text) for module in project.modules)))
+        written = _document(unit, declared, _net_of(main.declarations, refusals), assembly, refusals)
+        for type_, message, fix in symbols.definitions.errors:
+            refusals.add(refusal(type_.place, "E-TYPE-01", message, fix))
+    except TooManyErrors:
+        raise CheckError(*refusals.diagnostics) from None
+    except Cutoff as limit:
+        fix = "give the inner parts of its types names of their own"
+        raise InputError(
+            Diagnostic(code="E-LIMIT-02", file=main.source.name, message=str(limit), help=fix)
+        ) from None
+    if symbols.definitions.errors:
+        raise CheckError(*refusals.diagnostics)
+    files = [
+        *(module.source.name for module in project.modules),
+        *(each.source.name for each in project.packages),
+    ]
+    try:
+        program = loader.resolve(written, CompiledSource(main.source, files, assembly.places))
+    except InputError as error:
+        raise CheckError(*refusals.diagnostics, *error.diagnostics) from None
+    has_net = any(isinstance(each, tree.NetDeclaration) for each in main.declarations)
+    return Compilation(
+        program, refusals.diagnostics, permissions.effects_by_package(project, symbols), has_net
+    )
+
+
+def _net_of(declarations: Sequence[tree.Declaration], refusals: Refusals) -> tree.NetDeclaration | None:
+    """That of the main file. The net of a file that is imported is left out."""
+    found = [each for each in declarations if isinstance(each, tree.NetDeclaration)]
+    if found[1:]:
+        places = [found[1].place, found[0].place]
+        refusals.add(
+            refusal(places, "E-NET-01", "a file has only one net", "move this one to a file of its own")
+        )
+    return found[0] if found else None
+
+
+def _document(
+    unit: Unit,
+    declared: Sequence[tree.Declaration],
+    net: tree.NetDeclaration | None,
+    assembly: Assembly,
+    refusals: Refusals,
+) -> document.Document:
+    symbols, output = unit.symbols, unit.output
+    rules.lower(unit, [each for each in declared if isinstance(each, tree.RuleDeclaration)], refusals)
+    initial = document.Net()
+    if net:
+        with refusals.noting():
+            initial = nets.lower(unit, net).assemble(assembly)
+        rules.finish_generated(unit, refusals)
+    agents.declare(unit, refusals)
+    bodies = (case.body for rule in output.rules.values() for case in rule.cases)
+    cells = {cell.agent for cell in initial.cells} | {cell.agent for body in bodies for cell in body.cells}
+    failures.forward(unit, failures_among(cells, has_effects=bool(symbols.effects)))
+    assembly.places |= {("types", name): written.place for name, written in symbols.types.items()}
+    written = document.Document(
+        version=document.FORMAT_VERSION,
+        service=bool(net and net.service),
+        types={name: str(written) for name, written in symbols.types.items()},
+        agents=assembly.agents(output),
+        rules=assembly.rules(output),
+        net=initial,
+    )
+    tests = Tests(written.rules, initial) if symbols.effects else Tests((), document.Net())
+    lowered = dict.fromkeys(symbols.effects, document.Effect())
+    for op, effect in symbols.effects.items():
+        with refusals.noting():
+            lowered[op] = effects.lower(unit, effect, tests, assembly)
+    return structs.replace(written, effects=lowered)

@@ -1,0 +1,1 @@
+"""From each kind of declaration to its part of the net.json."""

@@ -1,0 +1,220 @@
+"""Outcomes for an effect that states none: each Boolean and variant, and each side of every test.
+
+Which tests can see which part of an answer is judged by the names of the fields that it passes through.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+
+from ainet_semantics.ir import document
+from ainet_semantics.ir.expressions import Expression, NoValue, evaluate
+from ainet_semantics.ir.limits import Cutoff
+from ainet_semantics.ir.values import EXACT, Number
+from ainet_types.types.data import BOOL, FLOAT, NAT, NUMBERS, TAG, UNIT, Data, Exactly, ListOf, OneOf, Record
+
+MAX_OUTCOMES = 256
+_LONGEST_LIST = 100
+_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_WHOLE, _LENGTH = "value", "#"  # the field of a Result; the prefix for the length of a field
+
+
+class TooMany(Exception):
+    pass
+
+
+class Tests:
+    """The constants with which the program compares each field."""
+
+    def __init__(self, rules: Iterable[document.Rule], net: document.Net) -> None:
+        self._next: defaultdict[str, set[str]] = defaultdict(set)  # the fields that a field's value goes into
+        self._previous: defaultdict[str, set[str]] = defaultdict(set)
+        self._given: defaultdict[str, list[Expression]] = defaultdict(list)
+        self._compared: defaultdict[str, list[Expression]] = defaultdict(list)
+        self._rivals: defaultdict[str, set[str]] = defaultdict(set)
+        self._tested: set[str] = set()
+        cases = [case for rule in rules for case in rule.cases]
+        for case in cases:
+            self._scan(case.when, is_condition=True)
+        for cell in (*net.cells, *(cell for case in cases for cell in case.cells)):
+            for field, expression in cell.data.items():
+                self._assign(field, expression)
+                self._scan(expression)
+
+    def constants(self, field: str) -> list[Expression]:
+        fields = _closure([field.removeprefix(_LENGTH)], self._next)
+        if field.startswith(_LENGTH):
+            fields = sorted(
+                {
+                    *(_LENGTH + each for each in fields),
+                    *_closure([_LENGTH + each for each in fields], self._next),
+                }
+            )
+        rivals = _closure([rival for each in fields for rival in self._rivals[each]], self._previous)
+        return [
+            *(constant for each in fields for constant in self._compared[each]),
+            *(constant for each in rivals for constant in self._given[each]),
+        ]
+
+    def is_tested(self, field: str) -> bool:
+        return not self._tested.isdisjoint(_closure([field], self._next))
+
+    def _assign(self, field: str, expression: Expression) -> None:
+        if type(expression) is dict and "record" in expression:
+            return  # `_scan` assigns its fields
+        self._given[field] += _constants(expression)
+        for source in _fields(expression):
+            self._next[source].add(field)
+            self._previous[field].add(source)
+
+    def _scan(self, expression: Expression, *, is_condition: bool = False) -> None:
+        if is_condition:
+            self._tested.update(_fields(expression))
+        if type(expression) is list:
+            for item in expression:
+                self._scan(item)
+        if type(expression) is not dict or "var" in expression:
+            return
+        [(operator, operands)] = expression.items()
+        if operator == "record":
+            for field, part in operands.items():
+                self._assign(field, part)
+            operands = list(operands.values())
+        elif operator in _COMPARISONS:
+            for one, other in (operands, operands[::-1]):
+                for field in _fields(one):
+                    self._tested.add(field)
+                    self._compared[field] += _solutions(one, other)
+                    self._rivals[field].update(_fields(other))
+        for index, part in enumerate(operands):
+            self._scan(part, is_condition=operator == "if" and index == 0)
+
+
+def implied_outcomes(op: str, output: Data, tests: Tests) -> list[document.Outcome]:
+    """Empty if there are too many, even of the parts that are tested. Exploring then asks for them."""
+    for only_tested in (False, True):
+        try:
+            answers = _values(output, op, _WHOLE, tests, only_tested)
+        except TooMany:
+            continue
+        return [
+            *(document.Outcome(ok=each) for each in answers),
+            document.Outcome(error=f"<{op} failed>"),
+        ] + [document.Outcome(error=each) for each in dict.fromkeys(_texts(tests.constants("reason")))]
+    return []
+
+
+def _values(data: Data, path: str, field: str, tests: Tests, only_tested: bool) -> list[Expression]:
+    found: list[Expression]
+    match data:
+        case Exactly():
+            return [data.text]
+        case Record():
+            parts = [_values(part, f"{path}.{name}", name, tests, only_tested) for name, part in data.items]
+            if math.prod(map(len, parts)) > MAX_OUTCOMES:
+                raise TooMany
+            return [
+                {"record": dict(zip(data.fields, each, strict=True))} for each in itertools.product(*parts)
+            ]
+        case OneOf():
+            found = [
+                each for option in data.options for each in _values(option, path, field, tests, only_tested)
+            ]
+            field = TAG if tests.is_tested(TAG) else field
+        case ListOf():
+            items = _values(data.item, path, field, tests, only_tested)
+            lengths = _around(tests.constants(_LENGTH + field), NAT)
+            found = [
+                [item] * int(length)
+                for length in sorted({1, *lengths} - {0})
+                if length <= _LONGEST_LIST
+                for item in items
+            ]
+            found.append([])
+            only_tested = False
+        case _ if data in (BOOL, UNIT):
+            found = [True, False] if data == BOOL else [None]
+        case _ if data in NUMBERS:
+            found = _around(tests.constants(field), data) or [1]
+        case _:
+            found = [f"<{path}>", *dict.fromkeys(_texts(tests.constants(field)))]
+            lengths = _around(tests.constants(_LENGTH + field), NAT)
+            found += ["x" * int(length) for length in lengths if length <= 100 * _LONGEST_LIST]
+            if data.name == "Any":
+                found += _around(tests.constants(field), FLOAT) + [True, False] * tests.is_tested(field)
+    if only_tested and not tests.is_tested(field) and len(found) > 1 and not isinstance(data, OneOf):
+        return found[:1]
+    if len(found) > MAX_OUTCOMES:
+        raise TooMany
+    return found
+
+
+def _around(constants: Sequence[Expression], kind: Data) -> list[Number]:
+    """Each constant, and a number in each gap that they leave."""
+    points = sorted({each for each in constants if type(each) in (int, Decimal)})
+    if kind == FLOAT and points:
+        middles = [
+            EXACT.multiply(EXACT.add(one, other), Decimal("0.5")) for one, other in itertools.pairwise(points)
+        ]
+        return sorted({EXACT.subtract(points[0], 1), *points, *middles, EXACT.add(points[-1], 1)})
+    whole = {
+        near for each in points for near in (math.ceil(each) - 1, math.floor(each), math.floor(each) + 1)
+    }
+    return sorted(each for each in whole if each >= 0 or kind != NAT)
+
+
+def _texts(constants: Iterable[Expression]) -> Iterator[str]:
+    return (each for each in constants if type(each) is str)
+
+
+def _solutions(side: Expression, other: Expression) -> list[Expression]:
+    """The values of the fields in `side` at which the comparison may turn."""
+    match side:
+        case {"+": [inner, int() | Decimal() as step]} | {"+": [int() | Decimal() as step, inner]}:
+            return _solutions(inner, {"-": [other, step]})
+        case {"-": [inner, int() | Decimal() as step]}:
+            return _solutions(inner, {"+": [other, step]})
+        case {"*": [inner, int() | Decimal() as step]} | {"*": [int() | Decimal() as step, inner]} if step:
+            return _solutions(inner, {"div": [other, step]})
+    return _constants(other)
+
+
+def _constants(expression: Expression) -> list[Expression]:
+    if type(expression) is dict and "if" in expression:
+        return [each for branch in expression["if"][1:] for each in _constants(branch)]
+    try:
+        return [evaluate(expression, {})]
+    except (NoValue, Cutoff):
+        return []
+
+
+def _fields(expression: Expression) -> list[str]:
+    """The last name of each path that it reads."""
+    match expression:
+        case {"ain.len": [inner]}:
+            return [_LENGTH + each for each in _fields(inner)]
+        case {"ain.get": [_, str(name)]} | {"ain.pluck": [_, str(name)]}:
+            return [name]
+        case {"var": path}:
+            return [path.rpartition(".")[2]]
+        case {"record": fields}:
+            return [name for each in fields.values() for name in _fields(each)]
+        case dict():
+            return [name for operands in expression.values() for each in operands for name in _fields(each)]
+        case list():
+            return [name for each in expression for name in _fields(each)]
+    return []
+
+
+def _closure(starts: Iterable[str], edges: defaultdict[str, set[str]]) -> list[str]:
+    found = dict.fromkeys(starts)
+    waiting = list(found)
+    for each in waiting:
+        fresh = sorted(edges[each] - found.keys())
+        found |= dict.fromkeys(fresh)
+        waiting += fresh
+    return waiting

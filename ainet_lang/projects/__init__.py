@@ -1,0 +1,1 @@
+"""Finding the files of a program: imports, packages and `ainet.toml`."""

@@ -1,0 +1,1 @@
+"""From the text of a `.ain` file to its declarations."""

@@ -1,0 +1,1 @@
+"""From the terms and statements of one body to cells and wires."""
