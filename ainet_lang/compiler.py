@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
@@ -84,7 +85,9 @@ def _compile(project: Project) -> Compilation:
     try:
         program = loader.resolve(written, CompiledSource(main.source, files, assembly.places))
     except InputError as error:
-        raise CheckError(*refusals.diagnostics, *error.diagnostics) from None
+        with suppress(TooManyErrors):
+            refusals.add(error)
+        raise CheckError(*refusals.diagnostics) from None
     has_net = any(isinstance(each, tree.NetDeclaration) for each in main.declarations)
     return Compilation(
         program, refusals.diagnostics, permissions.effects_by_package(project, symbols), has_net

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
-from ainet_semantics.files.diagnostics import MAX_DIAGNOSTICS, CheckError, Diagnostic, diagnose_at
+from ainet_semantics.files.diagnostics import MAX_DIAGNOSTICS, CheckError, Diagnostic, InputError, diagnose_at
 from ainet_semantics.ir.source import Place
 
 
@@ -21,7 +21,7 @@ class Refusals:
     def __init__(self) -> None:
         self._found: dict[tuple[str, int, int, str], Diagnostic] = {}
 
-    def add(self, error: CheckError) -> None:
+    def add(self, error: InputError) -> None:
         for each in error.diagnostics:
             self._found.setdefault((each.file, each.line, each.column, each.message), each)
         if len(self._found) >= MAX_DIAGNOSTICS:

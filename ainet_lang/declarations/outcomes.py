@@ -20,6 +20,7 @@ from ainet_types.types.data import BOOL, FLOAT, NAT, NUMBERS, TAG, UNIT, Data, E
 MAX_OUTCOMES = 256
 _LONGEST_LIST = 100
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_CONNECTIVES = ("and", "or", "not")
 _WHOLE, _LENGTH = "value", "#"  # the field of a Result; the prefix for the length of a field
 
 
@@ -89,9 +90,11 @@ class Tests:
                 for field in _fields(one):
                     self._tested.add(field)
                     self._compared[field] += _solutions(one, other)
-                    self._rivals[field].update(_fields(other))
+                    if rivals := _fields(other):
+                        self._rivals[field].update(rivals)
+                        self._compared[field] += [1, ""]  # so that two answers may be equal, or not
         for index, part in enumerate(operands):
-            self._scan(part, is_condition=operator == "if" and index == 0)
+            self._scan(part, is_condition=operator in _CONNECTIVES or (operator, index) == ("if", 0))
 
 
 def implied_outcomes(op: str, output: Data, tests: Tests) -> list[document.Outcome]:
@@ -180,6 +183,11 @@ def _solutions(side: Expression, other: Expression) -> list[Expression]:
             return _solutions(inner, {"+": [other, step]})
         case {"*": [inner, int() | Decimal() as step]} | {"*": [int() | Decimal() as step, inner]} if step:
             return _solutions(inner, {"div": [other, step]})
+        case {"div": [inner, int() | Decimal() as step]}:
+            return [
+                *_solutions(inner, {"*": [other, step]}),
+                *_solutions(inner, {"*": [{"+": [other, 1]}, step]}),
+            ]
     return _constants(other)
 
 

@@ -22,7 +22,7 @@ class Manifest(NamedTuple):
     source: Source
     name: str
     folder: str
-    dependencies: dict[str, str]  # from the name that imports it to its folder
+    dependencies: dict[str, str]  # from a name to a folder
 
 
 def read(folder: str) -> Manifest:
@@ -44,7 +44,7 @@ def read(folder: str) -> Manifest:
     dependencies = {}
     for key, wanted in _table(source, content, "dependencies").items():
         if (path := _dependency(source, key, wanted)) is not None:
-            dependencies[key.replace("-", "_")] = _beside(folder, path.replace("\\", "/"))
+            dependencies[key] = _beside(folder, path.replace("\\", "/"))
     return Manifest(source, name, folder, dependencies)
 
 

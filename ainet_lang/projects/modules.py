@@ -120,7 +120,8 @@ class _Reader:
 
     def find(self, wanted: Import, package: Manifest | None) -> tuple[str, Manifest | None]:
         first, *rest = parts = list(wanted.parts)
-        dependencies = package.dependencies if package else {}
+        named = package.dependencies if package else {}
+        dependencies = {name.replace("-", "_"): folder for name, folder in named.items()}
         if first in dependencies:
             package, parts = self.packages[os.path.realpath(dependencies[first])], rest or ["lib"]
         path = _file(os.path.join(package.folder, _SOURCES) if package else self.beside_main, parts)

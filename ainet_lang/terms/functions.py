@@ -28,6 +28,7 @@ from .suspensions import KEPT, Keeping, Suspension
 from .values import Data, Value
 
 _APPLY_PORTS = ("argument", "result")
+_LARGEST_COPIED = 200  # a larger argument is computed once, or nested calls would double in size
 
 
 class _Capture:
@@ -215,7 +216,11 @@ def _in_order(let: LetDeclaration, call: Call) -> Sequence[Term]:
 
 def _shared(scope: Scope, value: Value, name: str, term: Term, type_: Type | None) -> Value:
     """An argument that the body may use any number of times."""
-    if isinstance(value, Data) and not value.reads:
+    if (
+        isinstance(value, Data)
+        and not value.reads
+        and (value.size <= _LARGEST_COPIED or scope.unit.data_only)
+    ):
         return value
     if isinstance(value, Wire) and value.may_copy and value.may_drop:
         return value

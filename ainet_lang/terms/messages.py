@@ -83,7 +83,7 @@ def send(scope: Scope, call: Call) -> None:
     scope.need_cells()
     port_term, term = match("Send", ["port", "value"], call.arguments, call.place).values()
     wire = _wire(scope, port_term, "`Send` needs a port here")
-    port = _taken_up(scope, wire)
+    port = _taken_up(scope, wire, term)
     if (
         wire.has_ended
         or port is None
@@ -95,6 +95,11 @@ def send(scope: Scope, call: Call) -> None:
         return
     if not emits(port):
         raise _cannot_send(wire, port, port_term.place)
+    if port.kind != "choose" and isinstance(term, tree.Label):
+        message = f"{quote(wire.name)} {head(port)}, but is sent a label"
+        raise refusal(
+            term.place, "E-SESSION-01", message, f"send a `{port.payload}`", ports=(wire.port or wire.name,)
+        )
     first = _chosen(wire, port, term) if port.kind == "choose" else constructors(port)[0]
     rest = first.ports["next"].dual if first.agent.endswith(CONTINUES) else END
     _, taken, left = scope.wiring.step(wire, port_term.place, rest)
@@ -113,7 +118,7 @@ def call(scope: Scope, holder: Term, request: Call) -> Wire | None:
     """Without `reply:`, it stands for its answer."""
     scope.need_cells()
     wire = _wire(scope, holder, "only a capability can be called")
-    port = _taken_up(scope, wire)
+    port = _taken_up(scope, wire, request)
     if port is None or port.capability is None:
         what = head(port) if port and port.is_typed else "has no declared effect"
         message = f"{quote(tree.spelling(holder))} {what}, so it cannot be called"
@@ -202,9 +207,23 @@ def _wire(scope: Scope, term: Term, message: str) -> Wire:
     return found
 
 
-def _taken_up(scope: Scope, wire: Wire) -> Type | None:
-    if wire.origin is None and not wire.steps:
-        wire.type = wire.first_type = scope.type_of(wire, sending=True)
+def _taken_up(scope: Scope, wire: Wire, first: Term) -> Type | None:
+    """If both ends of a new wire receive, its messages go to the one that takes the first and goes on."""
+    if wire.origin is not None or wire.steps:
+        return wire.type
+    callee, _ = tree.as_call(first)
+    made = scope.symbols.constructors.get(callee.name) if isinstance(callee, tree.Name) else None
+
+    def suits(port: Type) -> tuple[bool, ...]:
+        return (
+            not emits(port),
+            (port.kind == "offer") == isinstance(first, tree.Label),
+            made is not None and made.carrier in carriers(scope.unit, port),
+            any(each.agent.endswith(CONTINUES) for each in constructors(port)),
+        )
+
+    far = max(scope.port_types_at(wire.name), key=suits, default=None)
+    wire.type = wire.first_type = far.dual if far else None
     return wire.type
 
 

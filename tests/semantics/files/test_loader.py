@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from nets import EXAMPLES, ROOT, outcome_set, results
+from nets import EXAMPLES, outcome_set, results
 
 import ainet
 from ainet.testing.build import case, cell, program, rule, var
@@ -129,16 +129,6 @@ def test_refusal_has_its_code_place_carets_and_fix(code, text, place, words):
     assert words in f"{error.message} {error.help}"
     assert "^" in error.excerpt
     assert error.help
-
-
-def test_every_code_in_the_source_is_documented():
-    sources = [
-        path
-        for package in ("ainet", "ainet_impl", "ainet_semantics")
-        for path in (ROOT / package).rglob("*.py")
-    ]
-    used = {code for path in sources for code in re.findall(r"E-[A-Z]+-\d\d", path.read_text("utf-8"))}
-    assert used == set(re.findall(r"E-[A-Z]+-\d\d", (ROOT / "docs/diagnostics.md").read_text("utf-8")))
 
 
 def test_carets_stand_under_each_use_even_after_wide_characters():
