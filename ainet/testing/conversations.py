@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
@@ -19,6 +20,13 @@ _USES = {
 }
 _FUEL = var("s.fuel")
 _MOST_STATES = 12  # past so many, an agent leaves its second session to another
+_DETOURS = [
+    [cell("Barrier session0 out")],
+    [cell("Join session0 out")],
+    [cell("Dup session0 out spare", label=0), cell("Era spare")],
+    [cell("Select session0 out spare"), cell("Era spare")],
+    [cell("Amb session0 rival out spare"), cell("Result rival", value=1), cell("Era spare")],
+]
 
 
 class _End(NamedTuple):
@@ -27,11 +35,15 @@ class _End(NamedTuple):
 
 
 def conversation(chance: Chance, *, faulty: bool = False) -> Json:
-    """Well typed, unless `faulty`: then one end follows another protocol, lies about it, or lacks a rule."""
+    """Well typed, unless `faulty`.
+
+    Then one end follows another protocol, and may lie about it; or a rule is missing; or a session passes
+    through a built-in cell. Some declarations may be missing too.
+    """
     writer = _Writer(chance)
     agents = 2 + chance.below(2)
     held: list[list[_End]] = [[] for _ in range(agents)]
-    fault = chance.pick(["protocol", "protocol", "declaration", "rule"]) if faulty else None
+    fault = chance.pick(["protocol", "protocol", "declaration", "rule", "detour"]) if faulty else None
     for index in range(agents - chance.below(2)):
         session = protocol(chance, 3 if index == 0 else 2)
         other = unrolled(chance, dual_of(session), 1)
@@ -40,11 +52,19 @@ def conversation(chance: Chance, *, faulty: bool = False) -> Json:
             if fault == "declaration":
                 writer.lies[unfolded(other)] = honest
         held[index].append(_End(f"session{index}", session))
-        held[(index + 1) % agents].append(_End(f"session{index}", other))
+        far = "out" if fault == "detour" and index == 0 else f"session{index}"
+        held[(index + 1) % agents].append(_End(far, other))
     cells = [each for ends in held for each in writer.follow(ends, 4)]
     writer.finish()
     if fault == "rule" and writer.rules:
         writer.rules.pop(chance.below(len(writer.rules)))
+    if fault == "detour":
+        cells += copy.deepcopy(chance.pick(_DETOURS))
+    if faulty and chance.one_in(3):
+        for agent in writer.agents.values():
+            agent["port_types"] = {
+                port: text for port, text in agent.get("port_types", {}).items() if chance.one_in(2)
+            }
     return program(*cells, free="", rules=writer.rules) | {"types": {}, "agents": writer.agents}
 
 

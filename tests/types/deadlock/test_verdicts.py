@@ -79,6 +79,7 @@ def test_a_deadlock_is_found_with_its_wait_cycle_and_a_run(source, ring, steps):
         ["Select a b c d e", "Era a", "Pass c b", "Era d", "Era e"],
         ["Select a b c d e", "Era a", "Pass d b", "Era c", "Era e"],
         ["Amb a b a b"],
+        ["Join a a b", "Era b"],
         ["Amb a b c d", "Go a", "Era c", "Pass d b"],
         ["Select a b c", "Join b a", "Era c"],
         ["Barrier a b", "Amb b c a d", "Pass d c"],
@@ -119,6 +120,25 @@ def test_a_knot_that_only_one_schedule_ties_is_found(cells):
     agents = [*KNOT["agents"], "Hear p w", "Late p w"]
     report = ainet.check(program(*cells, cell("Tie w"), free="", agents=agents, rules=rules + KNOT["rules"]))
     assert report.deadlock == "found"
+
+
+@pytest.mark.parametrize(
+    "way", [["Select box out k", "Era k"], ["Barrier box out"], ["Amb box b out k", "Go b", "Era k"]], ids=str
+)
+def test_a_waiter_passes_a_message_on_at_its_own_level(way):
+    """If it could raise the message, the net would have levels, though opening the Box closes a ring."""
+    rules = [rule("Open r", "Box x", case(cell("Pass r x"))), rule("Open r", "Go", case(cell("Era r")))]
+    agents = ["Open p r", "Box p x", *PASS["agents"]]
+    cells = map(cell, ["Box box back", *way, "Open out back"])
+    loaded = ainet.load(program(*cells, free="", agents=agents, rules=rules))
+    assert "deadlock" in faults_of(loaded).found
+    assert attempt(loaded, Solver()).proof is None
+
+
+def test_a_knot_that_erasing_ties_is_found():
+    rules = [rule("Tie", "Era", case(cell("Knot w w")))]
+    cells = map(cell, ["Era a", "Con a b c", "Tie b", "Go c"])
+    assert ainet.check(program(*cells, free="", agents=KNOT["agents"], rules=rules)).deadlock == "found"
 
 
 def test_a_rule_that_cannot_fire_does_not_stand_in_the_way():
