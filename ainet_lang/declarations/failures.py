@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ainet_semantics.ir.agents import CANCEL, ERROR, FIXED
+from ainet_semantics.ir.agents import CANCEL, EFFECT, ERROR, FIXED
 from ainet_types.types.data import TEXT, fits
-from ainet_types.types.messages import constructors, emits
-from ainet_types.types.sessions import Type
+from ainet_types.types.messages import APPLY, emits
 
 from ..emitting.bodies import Body, CellDraft
 from ..emitting.output import CaseDraft, Forwarding, Side
 from ..names.signatures import Signature
+from ..names.symbols import Symbols
 from ..terms.scope import Unit
 
 
 def forward(unit: Unit, failures: Collection[str]) -> None:
     output = unit.output
     for failure in sorted(failures):
-        declared = {each.name: _forwarding(each, failure) for each in unit.symbols.signatures()}
+        declared = {each.name: _forwarding(unit.symbols, each, failure) for each in unit.symbols.signatures()}
         for name, forwarding in (declared | output.forwardings).items():
             if forwarding is None or name not in output.agents:
                 continue
@@ -41,24 +41,16 @@ def forward(unit: Unit, failures: Collection[str]) -> None:
             rule.cases.append(CaseDraft(body, place))
 
 
-def _forwarding(signature: Signature, failure: str) -> Forwarding | None:
+def _forwarding(symbols: Symbols, signature: Signature, failure: str) -> Forwarding | None:
     """None if it is not known which ports are outputs, or the types say that the failure is to be handled."""
     principal, *aux = (signature.types.get(port) for port in signature.ports)
-    if not signature.declaration or (
-        principal and any(each.agent == failure for each in constructors(principal))
-    ):
+    if not signature.declaration or failure in symbols.traffic(principal).messages or not all(aux):
         return None
-    outputs = [index for index, port in enumerate(aux) if port and emits(port) and _is_for_messages(port)]
-    if not all(aux) or not all(_admits(aux[index], failure) for index in outputs):
-        return None
+    outputs = []
+    for index, port in enumerate(aux):
+        sent = symbols.traffic(port).messages
+        if port and emits(port) and not any(name in sent for name in (CANCEL.name, EFFECT.name, APPLY)):
+            if failure == ERROR.name and failure in sent and not fits(TEXT, sent[failure].fields["reason"]):
+                return None
+            outputs.append(index)
     return Forwarding(outputs)
-
-
-def _is_for_messages(port: Type) -> bool:
-    names = {each.agent for each in constructors(port)}
-    return names != {CANCEL.name} and not (port.payload and port.payload.kind in ("capability", "function"))
-
-
-def _admits(port: Type | None, failure: str) -> bool:
-    named = [each for each in constructors(port) if each.agent == failure == ERROR.name] if port else []
-    return all(fits(TEXT, each.fields["reason"]) for each in named)

@@ -11,7 +11,7 @@ from ainet_semantics.ir.source import Place
 from ainet_types.notation.parsing import written
 from ainet_types.notation.syntax import Written
 from ainet_types.types.data import TAG
-from ainet_types.types.messages import CONTINUES, DELEGATE, LABEL_PREFIX, Constructor, constructors
+from ainet_types.types.messages import CONTINUES, DELEGATE, LABEL_PREFIX, Constructor
 from ainet_types.types.sessions import Type, head
 
 from ..emitting.output import Side
@@ -74,16 +74,16 @@ def of_message(unit: Unit, term: Term, receiver: Pattern) -> list[Pattern]:
     """There are several only for `_`."""
     assert receiver.signature
     port = receiver.signature.types.get(receiver.signature.ports[0])
-    options = constructors(port) if port and port.is_typed else []
+    options = unit.symbols.traffic(port).messages
     if tree.is_wildcard(term) and options:
         return [
             _anything(unit, each, term, receiver)
-            for each in options
-            if each.agent != ERROR.name or not options[1:]
+            for each in options.values()
+            if each.agent != ERROR.name or len(options) == 1
         ]
-    found = _message(unit, term, options, port)
-    continued = next((each for each in options if each.agent == found.agent + CONTINUES), None)
-    if continued:
+    found = _message(unit.symbols, term, port)
+    continued = options.get(found.agent)
+    if continued and continued.agent.endswith(CONTINUES):
         following = Port("next", receiver.principal, continued.ports["next"])
         found = found._replace(agent=continued.agent, ports=[*found.ports, following])
     if not found.signature and found.agent not in ("Tuple", DUP.name):
@@ -120,25 +120,20 @@ def _anything(unit: Unit, message: Constructor, wildcard: Term, receiver: Patter
     return Pattern(message.agent, wildcard.place, ports)
 
 
-def _message(unit: Unit, term: Term, options: Sequence[Constructor], port: Type | None) -> Pattern:
-    symbols, place = unit.symbols, term.place
+def _message(symbols: Symbols, term: Term, port: Type | None) -> Pattern:
+    place, traffic = term.place, symbols.traffic(port)
     callee, arguments = tree.as_call(term)
     name = callee.name if isinstance(callee, Name) else ""
-    taken = messages.carriers(unit, port if options else None)
-    if (
-        options
-        and options[0].agent.removesuffix(CONTINUES) == DELEGATE
-        and name not in (ERROR.name, CANCELLED.name)
-    ):
-        return Pattern(DELEGATE, place, [Port("port", term, options[0].ports["port"])])
+    options = traffic.messages
+    if DELEGATE in options and name not in (ERROR.name, CANCELLED.name):
+        return Pattern(DELEGATE, place, [Port("port", term, options[DELEGATE].ports["port"])])
     if isinstance(term, tree.Label):
-        labels = [each.agent.removesuffix(CONTINUES) for each in options]
-        if port and options and LABEL_PREFIX + term.name not in labels:
-            fix = did_you_mean(LABEL_PREFIX + term.name, labels, f"match one of {listing(labels)}")
+        if port and options and LABEL_PREFIX + term.name not in options:
+            fix = did_you_mean(LABEL_PREFIX + term.name, options, f"match one of {listing(options)}")
             raise refusal(place, "E-SESSION-01", f"this agent's first port {head(port)}", fix)
         return Pattern(LABEL_PREFIX + term.name, place)
     if isinstance(term, tree.TupleTerm) and term.items:
-        types = built_ins.parts_of(port, len(term.items))
+        types = built_ins.parts_of(symbols, port, len(term.items))
         parts = [
             Port(f"x{number}", *each) for number, each in enumerate(zip(term.items, types, strict=True), 1)
         ]
@@ -157,17 +152,17 @@ def _message(unit: Unit, term: Term, options: Sequence[Constructor], port: Type 
         return Pattern(RESULT.name, place, content=(PLAIN, content))
     if constructor := symbols.constructors.get(name):
         # An answer has no name of its own, but may be matched by the name of its type.
-        is_answer = taken == [PLAIN] and constructor.carrier.agent in symbols.types
+        is_answer = traffic.only_carrier == PLAIN and constructor.carrier.agent in symbols.types
         carrier = PLAIN if is_answer else constructor.carrier
         return Pattern(carrier.agent, place, content=(carrier, term))
     if isinstance(term, Call) or name[:1].isupper():
         raise unknown(symbols, callee)
-    if port and options and len(taken) != 1:
-        fix = f"name one of {listing(each.agent.removesuffix(CONTINUES) for each in options)}, or write `_`"
+    if port and options and not traffic.only_carrier:
+        fix = f"name one of {listing(options)}, or write `_`"
         raise refusal(
             place, "E-RULE-06", f"this agent's first port {head(port)}: say which message is meant", fix
         )
-    carrier = taken[0] if taken else PLAIN
+    carrier = traffic.only_carrier or PLAIN
     return Pattern(carrier.agent, place, content=(carrier, term))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from ainet_semantics.files.diagnostics import InputError, diagnose_at
@@ -40,7 +41,7 @@ class RuleDraft:
     implicit: bool = False
     is_broken: bool = False
 
-    @property
+    @cached_property
     def boundary(self) -> list[str]:
         return distinct([*self.left.aux, *self.right.aux])
 

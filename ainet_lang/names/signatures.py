@@ -11,7 +11,7 @@ from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
 from ainet_semantics.ir.agents import RESULT
 from ainet_semantics.ir.source import Place
 from ainet_types.notation.syntax import Written
-from ainet_types.types.messages import emits
+from ainet_types.types.messages import Constructor, emits
 from ainet_types.types.sessions import Type
 
 from ..errors import refusal
@@ -93,6 +93,21 @@ class Carrier(NamedTuple):
 
 
 PLAIN = Carrier(RESULT.name)
+
+
+class Traffic(NamedTuple):
+    """What may cross a port next, either way. All is empty if its type is not known."""
+
+    messages: Mapping[str, Constructor] = {}  # by agent, without the `+` of a session that goes on
+    carriers: Mapping[str, Carrier] = {}  # those that carry data, and are no failures
+
+    @property
+    def first(self) -> Constructor | None:
+        return next(iter(self.messages.values()), None)
+
+    @property
+    def only_carrier(self) -> Carrier | None:
+        return next(iter(self.carriers.values())) if len(self.carriers) == 1 else None
 
 
 class DataConstructor(NamedTuple):

@@ -11,7 +11,7 @@ from ainet_semantics.ir.source import Place
 from ainet_types.notation.syntax import Written
 from ainet_types.types.data import Record
 from ainet_types.types.definitions import BUILT_IN_TYPES, Definitions
-from ainet_types.types.messages import APPLY, DELEGATE, as_input
+from ainet_types.types.messages import APPLY, CONTINUES, DELEGATE, as_input, constructors
 from ainet_types.types.sessions import UNTYPED, Type
 
 from ..errors import Refusals, refusal
@@ -25,7 +25,7 @@ from ..syntax.tree import (
     TypeDeclaration,
 )
 from . import variants
-from .signatures import PLAIN, Carrier, DataConstructor, Machine, Member, Signature
+from .signatures import PLAIN, Carrier, DataConstructor, Machine, Member, Signature, Traffic
 
 FUNCTIONS = {"text": 1, "len": 1, "pluck": 2, "append": 2, "slice": 3}  # and how many arguments each takes
 SIZED_WAITER = re.compile(r"(Join|Select|Barrier)([1-9][0-9]{0,5})?")
@@ -40,6 +40,7 @@ class Symbols:
         self, declared: Iterable[tree.Declaration], prelude: Iterable[tree.Declaration], refusals: Refusals
     ) -> None:
         self._refusals = refusals
+        self._traffic: dict[Type, Traffic] = {}
         self.own: dict[str, Place] = {}  # the names that the program itself declares
         named = [each for each in declared if isinstance(each, tree.Named) and self._claim(each)]
         named += [each for each in prelude if isinstance(each, tree.Named) and each.name.name not in self.own]
@@ -96,6 +97,16 @@ class Symbols:
         meaning = self.definitions.payload(written) if written.form not in ("send", "receive") else None
         port = self.definitions.port(written) if meaning is None else as_input(meaning)
         return None if UNTYPED in (port, meaning) else port
+
+    def traffic(self, port: Type | None) -> Traffic:
+        if port is None or not port.is_typed:
+            return Traffic()
+        port = port.unfolded
+        if port not in self._traffic:
+            messages = {each.agent.removesuffix(CONTINUES): each for each in constructors(port)}
+            named = (name for name in messages if name == PLAIN.agent or name in self.types)
+            self._traffic[port] = Traffic(messages, {name: self.carriers[name] for name in named})
+        return self._traffic[port]
 
     def _claim(self, declaration: tree.Named) -> bool:
         names = [declaration.name]

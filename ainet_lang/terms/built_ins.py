@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from ainet_semantics.files.diagnostics import listing, quote
 from ainet_semantics.ir.agents import AMB, DUP
 from ainet_semantics.ir.source import Place
-from ainet_types.types.messages import constructors
 from ainet_types.types.sessions import NEXT, UNTYPED, Shape, Type, step
 
 from ..emitting.bodies import Segment
@@ -15,6 +14,7 @@ from ..emitting.output import Forwarding
 from ..emitting.wires import Wire
 from ..errors import refusal
 from ..names.signatures import match
+from ..names.symbols import Symbols
 from ..syntax import tree
 from ..syntax.tree import Call, Term, TupleTerm
 from . import evaluation, messages, statements, suspensions
@@ -23,7 +23,7 @@ from .values import Data, Value
 
 
 def tuple_of(scope: Scope, term: TupleTerm, wanted: Type | None) -> Wire:
-    types = parts_of(wanted, len(term.items))
+    types = parts_of(scope.symbols, wanted, len(term.items))
     items = [evaluation.value(scope, item, type_) for item, type_ in zip(term.items, types, strict=True)]
     segment, result = scope.result(term.place, wanted if any(types) else _tuple_type(items))
     ends = [
@@ -34,12 +34,12 @@ def tuple_of(scope: Scope, term: TupleTerm, wanted: Type | None) -> Wire:
     return result
 
 
-def parts_of(port: Type | None, size: int) -> list[Type | None]:
+def parts_of(symbols: Symbols, port: Type | None, size: int) -> list[Type | None]:
     """The types of a tuple's parts, as far as they are known."""
-    for each in constructors(port) if port else ():
-        if each.agent == "Tuple" and len(each.ports) == size:
-            return [part if part.is_typed else None for part in each.ports.values()]
-    return [None] * size
+    whole = symbols.traffic(port).messages.get("Tuple")
+    if whole is None or len(whole.ports) != size:
+        return [None] * size
+    return [part if part.is_typed else None for part in whole.ports.values()]
 
 
 def waiter(scope: Scope, kind: str, size: int, call: Call, is_statement: bool) -> Wire | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
 from ainet_semantics.ir.source import Place
-from ainet_types.types.messages import as_input, constructors, emits
+from ainet_types.types.messages import as_input, emits
 from ainet_types.types.sessions import END, NEXT, Shape, Type
 
 from ..emitting.bodies import Segment
@@ -118,7 +118,7 @@ def chain(scope: Scope, term: tree.ListTerm, wanted: Type | None) -> Wire | None
 
 def _linked(scope: Scope, wanted: Type | None, members: int) -> tuple[Signature, Signature] | None:
     """The empty variant and the link, if those are all that the port takes."""
-    options = constructors(wanted) if wanted and not emits(wanted) else []
+    options = scope.symbols.traffic(wanted).messages.values() if wanted and not emits(wanted) else []
     if len(options) != 2 or not all(each.declared for each in options):
         return None
     empty, link = sorted(

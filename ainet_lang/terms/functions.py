@@ -12,7 +12,7 @@ from dataclasses import replace
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir import document
 from ainet_semantics.ir.source import Place
-from ainet_types.types.messages import APPLY, constructors
+from ainet_types.types.messages import APPLY
 from ainet_types.types.sessions import Type
 
 from ..emitting.bodies import Segment, distinct
@@ -143,7 +143,7 @@ def closure(scope: Scope, term: Function, wanted: Type | None, name: str = "") -
     output.declare(name, document.Agent(tuple(ports), tuple(keeping.fields)), term.place)
     messages.declare(scope.unit, APPLY, _APPLY_PORTS, term.place)
     rule = output.rule(Side(name, ports[1:], KEPT), Side(APPLY, _APPLY_PORTS, ""), term.place)
-    takes, gives = _sides(wanted)
+    takes, gives = _sides(scope, wanted)
     parameter, written, _ = term.parameter
 
     def finish() -> None:
@@ -168,7 +168,7 @@ def apply(scope: Scope, function: Value, arguments: Sequence[Argument], place: P
             raise refusal(
                 label.place, "E-CELL-03", "this function's arguments have no names", "remove the name"
             )
-        takes, gives = _sides(scope.type_of(function))
+        takes, gives = _sides(scope, scope.type_of(function))
         segment, result = scope.result(place, gives)
         messages.declare(scope.unit, APPLY, _APPLY_PORTS, place)
         scope.cell(
@@ -263,9 +263,7 @@ def _lend(scope: Scope, wire: Wire, place: Place) -> Segment:
     return lent
 
 
-def _sides(function: Type | None) -> tuple[Type | None, Type | None]:
+def _sides(scope: Scope, function: Type | None) -> tuple[Type | None, Type | None]:
     """The ports by which one has its argument and its result."""
-    uses = constructors(function) if function else []
-    if uses and uses[0].agent == APPLY:
-        return uses[0].ports["argument"], uses[0].ports["result"].dual
-    return None, None
+    use = scope.symbols.traffic(function).messages.get(APPLY)
+    return (use.ports["argument"], use.ports["result"].dual) if use else (None, None)

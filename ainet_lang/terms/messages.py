@@ -10,14 +10,14 @@ from ainet_semantics.ir.agents import REQUEST
 from ainet_semantics.ir.source import Place
 from ainet_types.notation.parsing import written
 from ainet_types.types.data import ANY, TAG, Record, fits
-from ainet_types.types.messages import CONTINUES, DELEGATE, LABEL_PREFIX, Constructor, constructors, emits
+from ainet_types.types.messages import CONTINUES, DELEGATE, LABEL_PREFIX, Constructor, emits
 from ainet_types.types.sessions import END, NEXT, Type, head
 
 from ..emitting.bodies import Segment
 from ..emitting.output import Forwarding
 from ..emitting.wires import Role, Wire
 from ..errors import refusal
-from ..names.signatures import PLAIN, Carrier, DataConstructor, match
+from ..names.signatures import PLAIN, DataConstructor, Traffic, match
 from ..syntax import tree
 from ..syntax.tree import Argument, Call, Term
 from . import evaluation, statements, suspensions, values
@@ -41,15 +41,6 @@ def end_of(scope: Scope, value: Value, place: Place, wanted: Type | None, role: 
     segment = scope.body.segment(place=place)
     _message(scope, value, [segment], wanted, place)
     return segment
-
-
-def carriers(unit: Unit, port: Type | None) -> list[Carrier]:
-    """The cells in which data may cross a port, but for failures."""
-    names = [each.agent.removesuffix(CONTINUES) for each in (constructors(port) if port else ())]
-    known = unit.symbols.carriers
-    return [
-        known[name] for name in names if name in known and (name == PLAIN.agent or name in unit.symbols.types)
-    ]
 
 
 def declare(unit: Unit, agent: str, ports: Sequence[str], place: Place) -> None:
@@ -100,7 +91,9 @@ def send(scope: Scope, call: Call) -> None:
         raise refusal(
             term.place, "E-SESSION-01", message, f"send a `{port.payload}`", ports=(wire.port or wire.name,)
         )
-    first = _chosen(wire, port, term) if port.kind == "choose" else constructors(port)[0]
+    traffic = scope.symbols.traffic(port)
+    first = _chosen(wire, port, traffic, term) if port.kind == "choose" else traffic.first
+    assert first
     rest = first.ports["next"].dual if first.agent.endswith(CONTINUES) else END
     _, taken, left = scope.wiring.step(wire, port_term.place, rest)
     onward = [] if left is None else [left]
@@ -164,9 +157,9 @@ def _input(scope: Scope, op: str, arguments: Sequence[Argument], place: Place) -
 def _message(
     scope: Scope, data: Data, segments: Sequence[Segment], wanted: Type | None, place: Place
 ) -> None:
-    options = carriers(scope.unit, wanted)
-    own = data.carrier or PLAIN
-    carrier = own if data.insists or own in options or len(options) != 1 else options[0]
+    carrier = data.carrier or PLAIN
+    if not data.insists:
+        carrier = scope.symbols.traffic(wanted).only_carrier or carrier
     if carrier.is_whole:
         fields = {"value": data}
     else:
@@ -191,11 +184,13 @@ def _bare(scope: Scope, message: Constructor, segments: Sequence[Segment], place
 
 def _is_renamed(scope: Scope, wire: Wire, wanted: Type | None) -> bool:
     """An answer has no name of its own, so it takes that of the type that is wanted, if it fits."""
-    options = carriers(scope.unit, wanted) if wire.adapts else []
-    if len(options) != 1 or options == [PLAIN]:
+    symbols = scope.symbols
+    named = symbols.traffic(wanted).only_carrier if wire.adapts else None
+    if named is None or named == PLAIN:
         return False
-    given = constructors(wire.type)[0].fields.get("value", ANY) if wire.type else ANY
-    return fits(given, scope.symbols.definitions.data(scope.symbols.types[options[0].agent]))
+    given = symbols.traffic(wire.type).first
+    data = given.fields.get("value", ANY) if given else ANY
+    return fits(data, symbols.definitions.data(symbols.types[named.agent]))
 
 
 def _wire(scope: Scope, term: Term, message: str) -> Wire:
@@ -215,11 +210,12 @@ def _taken_up(scope: Scope, wire: Wire, first: Term) -> Type | None:
     made = scope.symbols.constructors.get(callee.name) if isinstance(callee, tree.Name) else None
 
     def suits(port: Type) -> tuple[bool, ...]:
+        traffic = scope.symbols.traffic(port)
         return (
             not emits(port),
             (port.kind == "offer") == isinstance(first, tree.Label),
-            made is not None and made.carrier in carriers(scope.unit, port),
-            any(each.agent.endswith(CONTINUES) for each in constructors(port)),
+            made is not None and made.carrier.agent in traffic.carriers,
+            bool(traffic.first and traffic.first.agent.endswith(CONTINUES)),
         )
 
     far = max(scope.port_types_at(wire.name), key=suits, default=None)
@@ -227,12 +223,10 @@ def _taken_up(scope: Scope, wire: Wire, first: Term) -> Type | None:
     return wire.type
 
 
-def _chosen(wire: Wire, port: Type, term: Term) -> Constructor:
-    name = term.name if isinstance(term, tree.Label) else None
-    for branch, constructor in zip(port.parts, constructors(port), strict=True):
-        if branch == name:
-            return constructor
-    labels = [LABEL_PREFIX + each for each in port.parts]
+def _chosen(wire: Wire, port: Type, traffic: Traffic, term: Term) -> Constructor:
+    labels = traffic.messages
+    if isinstance(term, tree.Label) and LABEL_PREFIX + term.name in labels:
+        return labels[LABEL_PREFIX + term.name]
     fix = did_you_mean(tree.spelling(term), labels, f"first send one of {listing(labels)}")
     message = f"{quote(wire.name)} {head(port)}, but is sent {quote(tree.spelling(term))}"
     raise refusal(term.place, "E-SESSION-01", message, fix, ports=(wire.port or wire.name,))

@@ -176,7 +176,7 @@ def _take_apart(scope: Scope, pattern: TupleTerm, whole: Wire, place: Place) -> 
     for part in range(size):
         body.link(part, size + part)
     rule.cases.append(CaseDraft(body, pattern.place))
-    types = built_ins.parts_of(scope.type_of(whole), size)
+    types = built_ins.parts_of(scope.symbols, scope.type_of(whole), size)
     results = [
         scope.result(item.place, type_, adapts=_is_answer(type_))
         for item, type_ in zip(pattern.items, types, strict=True)

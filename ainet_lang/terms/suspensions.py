@@ -10,7 +10,7 @@ from ainet_semantics.ir import document
 from ainet_semantics.ir.agents import ERROR
 from ainet_semantics.ir.expressions import Expression
 from ainet_semantics.ir.source import Place
-from ainet_types.types.messages import constructors, emits
+from ainet_types.types.messages import emits
 from ainet_types.types.sessions import Type, head
 
 from ..emitting.bodies import Body, CellDraft, Segment, distinct, numbered
@@ -162,11 +162,12 @@ def _type_read(scope: Scope, wire: Wire) -> Type | None:
 def _carrier(scope: Scope, wire: Wire, port: Type | None, place: Place) -> Carrier:
     if port is None:
         return PLAIN
-    options = [each.agent for each in constructors(port) if each.agent != ERROR.name]
-    found = messages.carriers(scope.unit, port)
-    if emits(port) or len(found) != 1 or options != [found[0].agent]:
+    traffic = scope.symbols.traffic(port)
+    found = traffic.only_carrier
+    options = [each.agent for each in traffic.messages.values() if each.agent != ERROR.name]
+    if emits(port) or found is None or options != [found.agent]:
         name = quote(wire.name) if wire.name else "this"
         message = f"{name} {head(port)}, so it cannot be read as one value"
         fix = "give it to an agent that has a rule for each of its messages"
         raise refusal(place, "E-PORT-01", message, fix, ports=(wire.port,) if wire.port else ())
-    return found[0]
+    return found

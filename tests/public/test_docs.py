@@ -4,6 +4,7 @@ import re
 import shlex
 from typing import get_args
 
+import core
 import pytest
 from nets import EXAMPLES, ROOT
 
@@ -43,6 +44,11 @@ def test_a_python_example_holds_its_assertions(block):
 @blocks("json")
 def test_a_net_is_ok(block):
     assert ainet.explore(ainet.loads(block)).verdict == "ok"
+
+
+@blocks("ain")
+def test_a_program_passes_its_checks_and_is_ok(block):
+    assert core.outcomes(block)
 
 
 def test_each_example_has_the_verdict_in_its_table():

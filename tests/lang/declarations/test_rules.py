@@ -105,7 +105,8 @@ def test_independent_errors_come_together():
 def test_a_terminal_state_leaves_its_ports_to_the_cells_that_use_them():
     source = """
         agent Fanout { ports { in: ?Question; outA: !Question; outB: !Question } state Idle | Done }
-        agent Race { ports { in: ?Question; a: ?Question; b: ?Question; out: !Question } state Idle | Waiting }
+        agent Race { ports { in: ?Question; a: ?Question; b: ?Question; out: !Question }
+                     state Idle | Waiting }
         rule Fanout[Idle](in, outA, outB) <> Question(q) =>
           Fanout[Done](in, outA, outB) | Send(outA, Question(q)) | Send(outB, Question(q))
         rule Race[Idle](in, a, b, out) <> Question(q) =>

@@ -7,8 +7,10 @@ import ainet
 MANIFEST = '[package]\nname = "app"\n[dependencies]\nainet-std = "0.1"\nmy-tools = { path = "../tools" }\n'
 FILES = {
     "app/ainet.toml": MANIFEST,
-    "app/src/main.ain": "import my_tools\nimport agents.double\nnet budget unbounded { Double(Fetch(1, Http)) }",
-    "app/src/agents/double.ain": "import main\nagent Double(n: ?Nat, out: !Nat)\nrule Double(n) <> x => 2 * x",
+    "app/src/main.ain": "import my_tools\nimport agents.double\n"
+    "net budget unbounded { Double(Fetch(1, Http)) }",
+    "app/src/agents/double.ain": "import main\nagent Double(n: ?Nat, out: !Nat)\n"
+    "rule Double(n) <> x => 2 * x",
     "tools/ainet.toml": '[package]\nname = "tools"\n',
     "tools/src/lib.ain": """effect Http { input Nat  output Nat  outcomes { 21 } }
 effect Unused { input Nat  output Nat }

@@ -112,7 +112,8 @@ def test_names_may_be_in_any_script_and_keywords_may_be_names():
     source = """// \u7c7b\u578b
         type \u4efb\u52a1 = { input: Nat, state: Nat, caf\u00e9: Nat }
         agent \u0410\u0433\u0435\u043d\u0442(in: ?\u4efb\u52a1, type: !Nat)
-        rule \u0410\u0433\u0435\u043d\u0442(in, type) <> \u4efb\u52a1(t) => Send(type, t.input + t.state + t.cafe\u0301);
+        rule \u0410\u0433\u0435\u043d\u0442(in, type) <> \u4efb\u52a1(t) =>
+          Send(type, t.input + t.state + t.cafe\u0301);
         net { \u0410\u0433\u0435\u043d\u0442({ input: 1, state: 2, caf\u00e9: 3 }) }"""
     assert result(source) == "Result(6)"
 
