@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from ..solver import Solver, any_of, declare
 
+MANY_WIRES = 300  # past so many, z3 is spared what is plain: its time on a wide cell is quadratic or worse
 _MOST_PAIRS = 4  # past so many wires, a count is shorter than a clause for each pair
 _CYCLE_STEPS_PER_WIRE = 20
 
@@ -62,22 +63,32 @@ def question(wires: Sequence[Wire], prefix: str = "w") -> tuple[list[str], list[
     return names, lines
 
 
-def bad_cycles(wires: Sequence[Wire], solver: Solver) -> Iterator[list[Crossing]]:
+def bad_cycles(wires: Sequence[Wire], solver: Solver) -> list[list[Crossing]]:
     """None only if there is none. One answer from z3 gives many."""
     wires = core(wires)
     if not wires:
-        return
+        return []
+    if len(wires) > MANY_WIRES and (evident := _cycles_preferring(wires)):
+        return evident
     names, lines = question(wires)
     answer = solver.ask(
         "cycle", "sat: the true wires hold a bad cycle", [*lines, f"(assert {any_of(names)})"]
     )
-    if answer.satisfiable:
-        order = sorted(range(len(wires)), key=lambda index: answer.model.get(names[index]) != "true")
-        steps_left = _CYCLE_STEPS_PER_WIRE * len(wires)
-        for cycle in _fundamental_cycles(_switched([wires[index] for index in order])):
-            yield cycle
-            if (steps_left := steps_left - len(cycle)) < 0:
-                return
+    if not answer.satisfiable:
+        return []
+    order = sorted(range(len(wires)), key=lambda index: answer.model.get(names[index]) != "true")
+    return _cycles_preferring([wires[index] for index in order])
+
+
+def _cycles_preferring(wires: Sequence[Wire]) -> list[list[Crossing]]:
+    """Some bad cycles among the wires that come first in their classes."""
+    cycles = []
+    steps_left = _CYCLE_STEPS_PER_WIRE * len(wires)
+    for cycle in _fundamental_cycles(_switched(wires)):
+        cycles.append(cycle)
+        if (steps_left := steps_left - len(cycle)) < 0:
+            break
+    return cycles
 
 
 def _switched(wires: Sequence[Wire]) -> list[Wire]:

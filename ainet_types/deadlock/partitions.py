@@ -15,10 +15,9 @@ from ainet_semantics.ir.agents import DUP, REQUEST, Agent
 
 from ..flow.rewrites import Rewrite
 from ..solver import Solver, any_of, declare
-from .cycles import Crossing, Tip, Wire, bad_cycles, core, question
+from .cycles import MANY_WIRES, Crossing, Tip, Wire, bad_cycles, core, question
 
 _WIRES_PER_QUESTION = 2_000
-_MOST_WIRES_WHOLE = 300  # z3 needs quadratic time or worse to see that a wide cell is a dead end
 
 
 class _Literal(NamedTuple):
@@ -142,9 +141,7 @@ def _confirm(rewrites: Sequence[Rewrite], classes: _Classes, solver: Solver) -> 
     lines: list[str] = []
     shapes = dict.fromkeys(tuple(classes.wires(rewrite)) for rewrite in rewrites)
     for number, wires in enumerate(shapes, 1):
-        more_names, more_lines = question(
-            wires if len(wires) <= _MOST_WIRES_WHOLE else core(wires), f"r{number}w"
-        )
+        more_names, more_lines = question(wires if len(wires) <= MANY_WIRES else core(wires), f"r{number}w")
         names += more_names
         lines += more_lines
         if len(names) >= _WIRES_PER_QUESTION or number == len(shapes):

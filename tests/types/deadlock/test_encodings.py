@@ -39,7 +39,7 @@ def test_z3_finds_a_bad_cycle_exactly_when_there_is_one(wires):
     names, lines = question(wires)
     assert Solver().ask("", "", [*lines, f"(assert {any_of(names)})"]).satisfiable == expected
     assert has_bad_cycle(core(wires)) == expected
-    cycles = list(bad_cycles(wires, Solver()))
+    cycles = bad_cycles(wires, Solver())
     assert bool(cycles) == expected
     for one, other in (crossing for cycle in cycles for crossing in cycle):
         assert one.vertex == other.vertex

@@ -141,6 +141,13 @@ def test_a_knot_that_erasing_ties_is_found():
     assert ainet.check(program(*cells, free="", agents=KNOT["agents"], rules=rules)).deadlock == "found"
 
 
+def test_a_small_ring_is_not_lost_in_a_large_net():
+    ring = program(cell("Pass a b"), cell("Pass b a"), free="", **PASS)
+    for large in (families.fan_out(500), families.token_ring(500)):
+        failed = attempt(ainet.load(beside(large, ring)), Solver(600))
+        assert (failed.proof, failed.timed_out) == (None, False)
+
+
 def test_a_rule_that_cannot_fire_does_not_stand_in_the_way():
     report = ainet.check(program(cell("Tie w"), cell("Era w"), free="", **KNOT))
     assert report.proof == "partitions"
