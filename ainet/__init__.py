@@ -8,7 +8,7 @@ from ainet_semantics.explorer.traces import Trace
 from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
 from ainet_semantics.files.schema import json_schema
 from ainet_semantics.ir.limits import Cutoff
-from ainet_semantics.ir.log import Call, Choice, ReplayError
+from ainet_semantics.ir.log import Admission, Call, Cancellation, Choice, ReplayError
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import Outcome, Run
 from ainet_types.duality import Duality
@@ -22,7 +22,9 @@ from .loading import dumps, load, loads
 from .running import replay, run
 
 __all__ = [
+    "Admission",
     "Call",
+    "Cancellation",
     "CheckError",
     "Choice",
     "Confluence",

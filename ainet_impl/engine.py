@@ -7,21 +7,23 @@ from collections.abc import Callable
 from time import monotonic
 
 from ainet_semantics.ir import document
-from ainet_semantics.ir.agents import EFFECT, PENDING, REQUEST
+from ainet_semantics.ir.agents import EFFECT, NARROW, PENDING, REQUEST, SCOPE, WATCH
 from ainet_semantics.ir.limits import Cutoff
-from ainet_semantics.ir.log import Call, Entry, Log, ReplayError
+from ainet_semantics.ir.log import Admission, Cancellation, Entry, Log, ReplayError
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import Run, RunStatus
 from ainet_semantics.ir.values import size_of
 
 from .fairness import Turns
-from .machine.cells import Cells
+from .machine.accounts import Accounts
+from .machine.cells import Cells, Waiter
 from .machine.decisions import Decider, Replay, Simulation
 from .machine.interpreter import Interpreter
 from .machine.readback import Readback
 from .machine.status import status_of
 from .machine.waiting import Waiting
 from .native.tier import NativeTier
+from .rules import names
 from .words import PORT, TAG_BITS, TAG_MASK, WAIT
 
 MAX_STEPS = 10_000_000_000
@@ -61,14 +63,17 @@ class Engine:
         self.entries: list[Entry] = []
         self.cells = Cells(program)
         self.interpreter = Interpreter(program, self.cells, self._count_step)
-        self.waiting = Waiting(self.cells, self._count_step)
+        self.accounts = Accounts(program)
+        self.waiting = Waiting(self.cells, self.accounts, self._count_step)
         self.native = NativeTier(program, self.cells, warm_up)
         self._heap = self.cells.heap
         self._stuck: list[tuple[int, int]] = []
         self._handed_back: list[tuple[int, int]] = []  # by machine code, for Python to fire
         self._chance = random.Random(seed)
         self._log = log
-        self._decider: Decider = Replay(log) if log else Simulation(program, self._chance)
+        self._decider: Decider = (
+            Replay(log, self.accounts) if log else Simulation(program, self.accounts, self._chance)
+        )
         self._max_steps = MAX_STEPS if max_steps is None else max_steps
         self._max_interpreted = MAX_INTERPRETED_STEPS if max_steps is None else max_steps
         self._max_cells = MAX_CELLS if max_cells is None else max_cells
@@ -108,7 +113,8 @@ class Engine:
         free = range(self._interface, self._interface + len(self.program.document.net.free))
         owners = [[slot << TAG_BITS | PORT for slot in free]]
         for place, cell in enumerate(self.program.net.cells):
-            owners.append(self.cells.build(cell.agent, list(cell.data.values()), 0, place))
+            scopes = [self.accounts.outermost] if cell.agent is EFFECT else []
+            owners.append(self.cells.build(cell.agent, [*cell.data.values(), *scopes], 0, place))
         for (one, port), (other, other_port) in self.program.net.wiring:
             self._heap.link(owners[one][port], owners[other][other_port])
 
@@ -152,38 +158,57 @@ class Engine:
             if prepared and self.interpreter.fire(prepared, one, other):
                 self.native.count(prepared.plan)
                 return
+            if not prepared and (self._by_kernel(one, other) or self._by_kernel(other, one)):
+                return
         except Cutoff:
             pairs.append(pair)
             raise
-        agents = self.cells.kind(one).agent, self.cells.kind(other).agent
-        if agents == (REQUEST, EFFECT):
-            self.waiting.request(one, other)
-        elif agents == (EFFECT, REQUEST):
-            self.waiting.request(other, one)
-        else:
-            self._stuck.append(pair)
+        self._stuck.append(pair)
+
+    def _by_kernel(self, subject: int, other: int) -> bool:
+        agent, partner = self.cells.kind(subject).agent, self.cells.kind(other).agent
+        if agent is SCOPE and partner not in (SCOPE, NARROW):
+            return self.waiting.open(subject, other)
+        return agent is REQUEST and partner is EFFECT and self.waiting.request(subject, other)
 
     def _decide(self) -> bool:
-        """End one call, or pick one winner."""
+        """Admit or end one call, cancel one scope, or pick one winner."""
         undecided = self.waiting.undecided
+        if released := self._decider.released():
+            self.waiting.queue(released)
         while undecided:
             index = int(self._chance.random() * len(undecided))
             undecided[index], undecided[-1] = undecided[-1], undecided[index]
             waiter = undecided.pop()
             waiter.queued = False
-            entry = self._decider.call(waiter) if waiter.agent is PENDING else self._decider.choice(waiter)
-            if entry is None:
-                continue
-            if not isinstance(entry, Call):
-                self.waiting.decide(waiter, entry.winner)
-            elif entry.end == "cancelled":
-                self.waiting.cancel(waiter)
-            else:
-                self.waiting.answer(waiter, entry.end == "ok", entry.value)
-                self._answered_size += size_of(entry.value)
-            self.entries.append(entry)
-            return True
+            if entry := self._carry_out(waiter):
+                self.entries.append(entry)
+                return True
         return False
+
+    def _carry_out(self, waiter: Waiter) -> Entry | None:
+        decider, waiting = self._decider, self.waiting
+        if waiter.agent is PENDING:
+            if call := decider.call(waiter):
+                waiting.end(waiter, call)
+                self._answered_size += size_of(call.value)
+            return call
+        if waiter.agent is REQUEST:
+            job = names.job(waiter.name, str(waiter.data[0]), waiter.data[1])
+            admission = Admission(job, self.accounts.verdict(waiter.scopes, waiter.price))
+            if not decider.permits(admission, waiter):
+                return None
+            waiting.admit(waiter, admission.verdict)
+            return admission
+        if waiter.agent is WATCH:
+            cancellation = Cancellation(f"{waiter.name:016x}")
+            if not decider.permits(cancellation, waiter):
+                return None
+            waiting.cancel_scope(waiter)
+            return cancellation
+        if choice := decider.choice(waiter):
+            waiting.decide(waiter, choice.winner)
+        return choice
 
     def _count_step(self) -> None:
         """Called just before a STEP in Python changes anything."""
@@ -222,9 +247,11 @@ class Engine:
         if self._log is None:
             return
         error = Cutoff if self._log.status == "incomplete" else ReplayError
+        for asking in self.waiting.asking:
+            raise error(f"the log does not say whether a call of {asking.data[0]} starts")
         waiters = list(self.cells.waiters.values())
         for waiter in waiters:
-            if waiter.arrived and waiter.agent.name in ("Select", "Amb"):
+            if waiter.arrived and waiter.agent.name in ("Select", "Amb", WATCH.name):
                 raise error(
                     f"the log does not say whether an input of {waiter.agent.name} {waiter.name:016x} wins"
                 )
@@ -237,7 +264,12 @@ class Engine:
         if self._heap.cells > MAX_UNFINISHED_CELLS or self.cells.kinds.exhausted:
             left_out = f"The net, of {self._heap.cells:,} cells, is left out."
             return self._result(document.Net(), "incomplete", f"Stopped early: {why}.", left_out)
-        for pair in [*self._heap.pairs, *self._handed_back, *self.native.take_back()]:
+        for pair in [
+            *self._heap.pairs,
+            *self._handed_back,
+            *self.native.take_back(),
+            *self.waiting.asking.values(),
+        ]:
             if WAIT in (pair[0] & TAG_MASK, pair[1] & TAG_MASK):
                 self.waiting.arrive(*pair)
             else:

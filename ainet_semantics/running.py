@@ -54,6 +54,8 @@ def run(
                 interactions += 1
             if entry := log_entry(transition):
                 entries.append(entry)
+                if script:
+                    script.note(entry, net)
         if log:
             _check_nothing_waits(net, log)
     except Cutoff as cutoff:

@@ -121,7 +121,8 @@ def _effects(program: Program, declarations: Declarations) -> tuple[str, ...]:
         op for agent in program.document.agents.values() if agent.effects is not UNSET for op in agent.effects
     )
     granted = (str(cell.data["op"]) for cell in program.capabilities())
-    return tuple(sorted({*filter(None, (port.capability for port in held)), *rows, *granted}))
+    ops = {*filter(None, (port.capability for port in held)), *rows, *granted}
+    return tuple(sorted(op for op in ops if program.document.effects[op].kind != "input"))
 
 
 def _diagnostics(

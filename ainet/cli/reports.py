@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ainet_semantics.explaining.cells import cost_text, usd_text
+from ainet_semantics.explaining.steps import Step
 from ainet_semantics.explorer.confluence import Confluence
 from ainet_semantics.explorer.exploration import Exploration
+from ainet_semantics.explorer.money.spending import Spend
 from ainet_semantics.explorer.traces import Trace
+from ainet_semantics.files.diagnostics import listing
 from ainet_semantics.files.writer import result_net
 from ainet_semantics.ir.results import Ending, Run
+from ainet_semantics.ir.values import Number
 from ainet_types.report import Report
 
 _MOST_OUTCOMES = 20
 _MOST_STEPS = 60
+_MOST_DECISIONS = 16
 _MOST_RULES = 20
+_SHORT_TRACE = 20
+_PLUMBING = ("STEP/erase", "STEP/copy", "STEP/scope", "STEP/narrow", "STEP/unwatch")
 _TERM_WIDTH = 300
 
 _MEANINGS = {
@@ -50,6 +58,8 @@ def exploration_json(result: Exploration) -> dict[str, Any]:
             "loop_start": trace.loop_start,
             "explanation": trace.explanation,
         }
+    if result.spend:
+        report["spend"] = result.spend
     if result.cycle:
         report["cycle"] = _trace_json(result.cycle)
     return report
@@ -72,12 +82,39 @@ def exploration_text(result: Exploration) -> Iterator[str]:
         for outcome in shown:
             yield from _ending(outcome, f"  {outcome.status:<9}", _TERM_WIDTH)
         yield from _more(result.outcome_count - len(shown))
+    if result.spend and not result.counterexample:
+        yield from ["", *_spend_text(result.spend)]
     if result.cycle:
         yield from ["", "A run may go round this loop for ever (--require terminates makes that a fault):"]
         yield from steps_text(result.cycle)
     if result.unfired_rules:
         yield from ["", "Never fired:", *(f"  {rule}" for rule in result.unfired_rules[:_MOST_RULES])]
         yield from _more(len(result.unfired_rules) - _MOST_RULES)
+
+
+def _spend_text(spend: Spend) -> Iterator[str]:
+    def amount(name: str, number: Number | None) -> str:
+        return "no bound" if number is None else usd_text(number) if name == "usd" else f"{number:,}"
+
+    nouns = {"usd": "", "tokens": " tokens", "latency": " s in calls", "interactions": " interactions"}
+    ranges = [
+        f"{amount(name, least)} to {amount(name, spend.greatest[name])}{nouns[name]}"
+        for name, least in spend.least.items()
+        if spend.greatest[name] != 0
+    ]
+    yield f"A run spends {'; '.join(ranges) or 'nothing'}."
+    if spend.unpriced:
+        yield f"No cost is stated for {listing(spend.unpriced)}, so that is left out."
+    if spend.schedule:
+        yield "The most is spent when:"
+        yield from _abridged([f"  {line}" for line in spend.schedule], _MOST_DECISIONS, "decision")
+
+
+def _abridged(lines: Sequence[str], most: int, noun: str) -> Sequence[str]:
+    if len(lines) <= most + 1:
+        return lines
+    gap = f"       ... {count(len(lines) - most, noun)}; --json has them all"
+    return [*lines[: most // 2], gap, *lines[-most // 2 :]]
 
 
 def confluence_json(result: Confluence) -> dict[str, Any]:
@@ -111,13 +148,16 @@ def run_json(result: Run) -> dict[str, Any]:
     return {
         "status": result.status,
         "interactions": result.interactions,
+        "cost": result.cost._asdict(),
         "explanation": result.explanation,
         "net": result_net(result.net),
     }
 
 
 def run_text(result: Run) -> Iterator[str]:
-    yield f"{result.status} after {count(result.interactions, 'interaction')}"
+    yield f"{result.status} after {count(result.interactions, 'interaction')}" + (
+        f", for {cost_text(result.cost)}" * any(result.cost[:2])
+    )
     yield from result.explanation
     if result.net.free:
         yield from _ending(result, "", _TERM_WIDTH if result.status == "incomplete" else None)
@@ -137,16 +177,21 @@ def steps_text(trace: Trace) -> Iterator[str]:
     steps = list(trace.steps)
     while steps and steps[-1].incidental:
         steps.pop()
-    hidden = range(_MOST_STEPS // 2, len(steps) - _MOST_STEPS // 2)
+    is_compiled = len(steps) > _SHORT_TRACE and any(_is_generated(step) for step in steps)
+    lines = []
     for index, step in enumerate(steps):
         if index == trace.loop_start:
-            yield "  then, over and over:" if index else "  over and over:"
-        if index not in hidden:
-            yield f"  {index + 1:>3}. {step.label:<10} {step.text}"
-        elif index == hidden.start:
-            yield f"       ... {count(len(hidden), 'step')}; --json has them all"
+            lines.append("  then, over and over:" if index else "  over and over:")
+        if not is_compiled or not (step.rule in _PLUMBING or _is_generated(step)):
+            lines.append(f"  {index + 1:>3}. {step.label:<10} {step.text}")
+    yield from _abridged(lines, _MOST_STEPS, "step")
     if len(steps) < len(trace.steps):
         yield f"       ... and {count(len(trace.steps) - len(steps), 'step')} to finish the run"
+
+
+def _is_generated(step: Step) -> bool:
+    """A compiler has written its rule, and not the user."""
+    return step.rule == "STEP/rule" and "/" in step.agents[0]
 
 
 def _more(number: int) -> Iterator[str]:

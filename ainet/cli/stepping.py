@@ -84,7 +84,7 @@ class _Session:
         net = self.net.copy()
         net.touched += net.cells | net.packets
         steps: list[str] = []
-        for transition in schedule(net, 0, is_confluent):
+        for transition in schedule(net, 0, lambda each: is_confluent(net, each)):
             if len(steps) == _LONGEST_AUTO:
                 break
             steps.append(self._text(transition))

@@ -10,6 +10,7 @@ from ainet_semantics import running as oracle
 from ainet_semantics.explorer.identity import outcome_key
 from ainet_semantics.files import json_text
 from ainet_semantics.ir.agents import Agent
+from ainet_semantics.ir.costs import DENIED
 from ainet_semantics.ir.log import Call, Log, ReplayError
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import Run
@@ -85,8 +86,11 @@ def _check_same(program: Program, run: Run, expected: Run) -> None:
 
 
 def _is_an_outcome(program: Program, call: Call) -> bool:
-    return any(
-        isinstance(answer, Answer) and answer.ok == (call.end == "ok") and equal(answer.value, call.value)
+    return call.value == DENIED or any(
+        isinstance(answer, Answer)
+        and (answer.ok, answer.performed, answer.cost)
+        == (call.end == "ok", call.end == "ok" or call.performed, call.cost)
+        and equal(answer.value, call.value)
         for answer in outcomes(program, call.op, call.input)
     )
 

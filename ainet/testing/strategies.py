@@ -16,6 +16,7 @@ from .calculations import calculation, table
 from .chance import strategy
 from .conversations import conversation
 from .directed import directed_program
+from .scoped import scoped_workflow
 from .tangles import tangle
 from .workflows import workflow
 
@@ -55,6 +56,11 @@ def workflows(*, max_parts: int = 3, loops: bool = True) -> st.SearchStrategy[Js
     return strategy(partial(workflow, max_parts=max_parts, loops=loops))
 
 
+def scoped_workflows(*, max_parts: int = 3) -> st.SearchStrategy[Json]:
+    """Calls with prices, in nested scopes with budgets, deadlines and timeouts. Some hang or lose a reply."""
+    return strategy(partial(scoped_workflow, max_parts=max_parts))
+
+
 def placements(document: Json) -> st.SearchStrategy[Json]:
     """The same program, dealt out to three nodes."""
     return strategy(partial(placement, document=document))
@@ -68,6 +74,8 @@ def logged_runs(program: ProgramLike, *, max_steps: int = 300) -> st.SearchStrat
 
 
 def programs() -> st.SearchStrategy[Json]:
-    """Combinators, calculations, workflows and arbitrary programs, some of them on several nodes."""
-    kinds = st.one_of(combinator_nets(), calculations(), workflows(), arbitrary_programs())
+    """Combinators, calculations, workflows, scopes and arbitrary programs, some of them on several nodes."""
+    kinds = st.one_of(
+        combinator_nets(), calculations(), workflows(), scoped_workflows(), arbitrary_programs()
+    )
     return kinds.flatmap(lambda document: st.just(document) | placements(document))

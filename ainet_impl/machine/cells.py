@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ainet_semantics.ir.agents import Agent
+from ainet_semantics.ir.costs import FREE
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.values import Value
 
@@ -19,9 +21,9 @@ _HALF_NAME = 2**HALF_NAME_BITS - 1
 
 
 class Waiter:
-    """A Join, Barrier, Select, Amb or Pending. Its slots are in the heap, and the rest is here."""
+    """A Join, Barrier, Select, Amb, Watch or Pending. Its slots are in the heap, and the rest is here."""
 
-    __slots__ = ("agent", "arrived", "data", "erased", "name", "node", "queued")
+    __slots__ = ("agent", "arrived", "data", "erased", "hung", "name", "node", "price", "queued", "scopes")
 
     def __init__(self, agent: Agent, node: int, name: int) -> None:
         self.agent = agent
@@ -31,6 +33,9 @@ class Waiter:
         self.erased = 0  # inputs of a Select that hold Era; they are not among `arrived`
         self.queued = False
         self.data: Sequence[Value] = ()
+        self.scopes: Any = ()  # this and the rest are of a call
+        self.price = FREE
+        self.hung = False
 
 
 class Cells:

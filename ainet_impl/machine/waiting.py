@@ -4,15 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ainet_semantics.ir.agents import CANCEL, CANCELLED, EFFECT, ERA, ERROR, PENDING, RESULT, Agent, tuple_of
-from ainet_semantics.ir.values import Value, size_of
+from ainet_semantics.ir.agents import (
+    CANCEL,
+    CANCELLED,
+    EFFECT,
+    ERA,
+    ERROR,
+    NARROW,
+    PENDING,
+    REQUEST,
+    RESULT,
+    WATCH,
+    Agent,
+    tuple_of,
+)
+from ainet_semantics.ir.costs import DENIED, policy_of
+from ainet_semantics.ir.log import Call
+from ainet_semantics.ir.values import ListValue, Value, size_of
 
+from ..rules.formulas import Undefined
+from ..rules.names import child
 from ..words import PORT, TAG_BITS, TAG_MASK, WAIT
+from .accounts import Accounts
 from .cells import Cells, Waiter
 
 
 class Waiting:
-    def __init__(self, cells: Cells, count_step: Callable[[], None]) -> None:
+    def __init__(self, cells: Cells, accounts: Accounts, count_step: Callable[[], None]) -> None:
+        self.asking: dict[Waiter, tuple[int, int]] = {}  # each Request and Effect that waits to be admitted
+        self._accounts = accounts
         self.undecided: list[Waiter] = []  # each may fire, in a way that the log must record
         self.requested_size = 0  # of the inputs of all calls so far
         self._ready: list[Waiter] = []  # each can fire in only one way
@@ -30,6 +50,9 @@ class Waiting:
             return
         waiter, agent = self._cells.waiters[slot >> TAG_BITS], self._cells.kind(term).agent
         name, inputs = waiter.agent.name, waiter.agent.principal
+        if name == WATCH.name and agent is not CANCEL:
+            self._ready.append(waiter)
+            return
         if name == "Select" and agent is ERA:
             waiter.erased += 1
         elif name != "Pending" or agent is CANCEL:
@@ -39,38 +62,85 @@ class Waiting:
         elif waiter.erased == inputs:
             self._ready.append(waiter)
         elif waiter.arrived:
-            self._queue(waiter)
+            self.queue(waiter)
 
     def fire_ready(self) -> None:
         while self._ready:
             self._count_step()
             waiter = self._ready.pop()
-            {"Join": self._join, "Barrier": self._barrier, "Select": self._select_none}[waiter.agent.name](
-                waiter
-            )
+            _FIRINGS[waiter.agent.name](self, waiter)
             self._cells.drop_waiter(waiter)
 
-    def request(self, request: int, effect: int) -> None:
+    def open(self, scope: int, other: int) -> bool:
+        """False if the Scope's data is no policy."""
+        cells, kind = self._cells, self._cells.kind(scope)
+        policy = policy_of(cells.values.decode(cells.fields(scope, kind)[0]))
+        if policy is None:
+            return False
+        self._count_step()
+        name = cells.name(scope, kind)
+        self._accounts.open(child(name, 0), policy)
+        principal, out = cells.build(NARROW, [ListValue([child(name, 0)])], name, 1)
+        self._move(scope >> TAG_BITS, [out, *cells.build(WATCH, (), name, 0)])
+        self._link(principal, other)
+        cells.drop(scope, kind)
+        return True
+
+    def cancel_scope(self, watch: Waiter) -> None:
+        self._count_step()
+        self._drop_input(watch, 0)
+        self._cells.drop_waiter(watch)
+        for pending in self._accounts.cancel(watch.name):
+            self.queue(pending)
+
+    def request(self, request: int, effect: int) -> bool:
+        """False if its price has no value. In a scope, whether it starts is a decision."""
         cells = self._cells
-        request_kind, effect_kind = cells.kind(request), cells.kind(effect)
-        cancel, res, following = cells.build(PENDING, (), cells.name(request, request_kind), 0)
-        pending = cells.waiters[cancel >> TAG_BITS]
-        words = cells.fields(effect, effect_kind)[0], cells.fields(request, request_kind)[0]
-        pending.data = list(map(cells.values.decode, words))
-        self.requested_size += size_of(pending.data[1])
+        asking = Waiter(REQUEST, 0, child(cells.name(request, cells.kind(request)), 0))
+        op, asking.scopes = map(cells.values.decode, cells.fields(effect, cells.kind(effect))[:2])
+        asking.data = [op, cells.values.decode(cells.fields(request, cells.kind(request))[0])]
+        try:
+            asking.price = self._accounts.prices[str(op)](asking.data[1])
+        except Undefined:
+            return False
+        self.asking[asking] = request, effect
+        if asking.scopes:
+            self.queue(asking)
+        else:
+            self.admit(asking, "started")
+        return True
+
+    def admit(self, asking: Waiter, verdict: str) -> None:
+        cells = self._cells
+        request, effect = self.asking.pop(asking)
+        name = cells.name(request, cells.kind(request))
+        if verdict == "started":
+            cancel, res, following = cells.build(PENDING, (), name, 0)
+            pending = cells.waiters[cancel >> TAG_BITS]
+            pending.data, pending.scopes, pending.price = asking.data, asking.scopes, asking.price
+            self._accounts.start(pending)
+            self.requested_size += size_of(pending.data[1])
+            self.queue(pending)
+        else:
+            [cancel] = cells.build(ERA, (), name, 0)
+            [res] = cells.build(*((ERROR, [DENIED]) if verdict == "denied" else (CANCELLED, [])), name, 1)
+            [following] = cells.build(EFFECT, [asking.data[0], asking.scopes], name, 2)
         self._move(request >> TAG_BITS, (res, cancel, following))
-        cells.drop(request, request_kind)
-        cells.drop(effect, effect_kind)
-        self._queue(pending)
+        cells.drop(request, cells.kind(request))
+        cells.drop(effect, cells.kind(effect))
 
-    def answer(self, pending: Waiter, ok: bool, value: Value) -> None:
-        self._stop_waiting(pending)
-        self._leave(pending, 0, ERA)
-        self._end_call(pending, RESULT if ok else ERROR, [value])
-
-    def cancel(self, pending: Waiter) -> None:
-        self._drop_input(pending, 0)
-        self._end_call(pending, CANCELLED, [])
+    def end(self, pending: Waiter, call: Call) -> None:
+        if call.end == "cancelled" and not self._accounts.is_cancelled(pending.scopes):
+            self._drop_input(pending, 0)
+        else:
+            self._stop_waiting(pending)
+            self._leave(pending, 0, ERA)
+        self._accounts.end(pending, call.cost)
+        pending.queued = True  # so that nothing asks about it again
+        if call.end == "cancelled":
+            self._end_call(pending, CANCELLED, [])
+        else:
+            self._end_call(pending, RESULT if call.end == "ok" else ERROR, [call.value])
 
     def decide(self, waiter: Waiter, winner: int) -> None:
         self._count_step()
@@ -101,9 +171,12 @@ class Waiting:
             else:
                 self._leave(select, port, ERA)
 
+    def _unwatch(self, watch: Waiter) -> None:
+        self._leave(watch, 0, ERA)
+
     def _end_call(self, pending: Waiter, reply: Agent, data: Sequence[Value]) -> None:
         self._leave(pending, 1, reply, data)
-        self._leave(pending, 2, EFFECT, pending.data[:1])
+        self._leave(pending, 2, EFFECT, [pending.data[0], pending.scopes])
         self._cells.drop_waiter(pending)
 
     def _stop_waiting(self, waiter: Waiter) -> None:
@@ -112,7 +185,7 @@ class Waiting:
             if self._words[slot] & TAG_MASK <= WAIT:
                 self._words[self._words[slot] >> TAG_BITS] = slot << TAG_BITS | PORT
 
-    def _queue(self, waiter: Waiter) -> None:
+    def queue(self, waiter: Waiter) -> None:
         if not waiter.queued:
             waiter.queued = True
             self.undecided.append(waiter)
@@ -130,3 +203,11 @@ class Waiting:
     def _drop_input(self, waiter: Waiter, port: int) -> None:
         term = self._words[waiter.node + port]
         self._cells.drop(term, self._cells.kind(term))
+
+
+_FIRINGS = {
+    "Join": Waiting._join,
+    "Barrier": Waiting._barrier,
+    "Select": Waiting._select_none,
+    WATCH.name: Waiting._unwatch,
+}

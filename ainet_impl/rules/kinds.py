@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ainet_semantics.ir.agents import REQUEST, Agent, join_of
+from ainet_semantics.ir.agents import EFFECT, NARROW, REQUEST, SCOPE, Agent, join_of
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.program import Program
 
@@ -12,7 +12,7 @@ from ..words import FIRST_KIND, NAME_FIELDS, TAG_MASK
 
 
 class Kind:
-    __slots__ = ("agent", "fields", "has_name", "named", "size", "slots", "tag")
+    __slots__ = ("agent", "data", "fields", "has_name", "named", "size", "slots", "tag")
 
     def __init__(self, agent: Agent, tag: int, *, named: bool, boxed: bool) -> None:
         self.agent = agent
@@ -20,7 +20,8 @@ class Kind:
         self.named = named  # its name is in its node
         self.has_name = named or agent.waiter
         self.slots = len(agent.ports) - (not agent.waiter)
-        self.fields = len(agent.fields) + NAME_FIELDS * named
+        self.data = len(agent.fields) + (agent in (EFFECT, NARROW))  # these end with the list of their scopes
+        self.fields = self.data + NAME_FIELDS * named
         immediate = not boxed and self.slots == 0 and self.fields <= 1
         self.size = 0 if immediate else self.slots + self.fields  # of its node
 
@@ -60,7 +61,7 @@ def _agents_that_need_names(program: Program) -> set[Agent]:
         for case in rule.cases:
             for cell in case.body.cells:
                 parents[cell.agent].add(rule.left)
-    named = {REQUEST, *(agent for agent in parents if agent.name in ("Select", "Amb"))}
+    named = {REQUEST, SCOPE, *(agent for agent in parents if agent.name in ("Select", "Amb"))}
     to_follow = list(named)
     for agent in to_follow:
         makers = parents[agent] | ({join_of(len(agent.ports) - 1)} if agent.name == "Tuple" else set())

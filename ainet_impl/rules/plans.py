@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ainet_semantics.ir.agents import CON, DUP, ERA, Agent
+from ainet_semantics.ir.agents import CON, DUP, EFFECT, ERA, NARROW, SCOPE, Agent
 from ainet_semantics.ir.program import End, Program, Rule
 
 from .formulas import Apply, Constant, Field, Formula, resolve
@@ -56,6 +56,9 @@ def plan_for(program: Program, kinds: Kinds, one: Kind, other: Kind) -> Plan | N
             same_label = Apply("==", (Field(0), Field(left.fields)))
             cancels = (_annihilate(same_label),) if right.agent is DUP else ()
             return Plan(left, right, (*cancels, _copy(kinds, left, right.agent)))
+    for left, right in orders:
+        if left.agent is NARROW and right.agent not in (NARROW, SCOPE):
+            return Plan(left, right, (_narrow(kinds, left, right.agent),))
     return None
 
 
@@ -90,7 +93,7 @@ def _annihilate(guard: Formula) -> Branch:
 
 
 def _copy(kinds: Kinds, dup: Kind, copied: Agent) -> Branch:
-    data = tuple(Field(dup.fields + index) for index in range(len(copied.fields)))
+    data = tuple(Field(dup.fields + index) for index in range(kinds.of(copied).data))
     cells = [NewCell(kinds.of(copied), data, RIGHT, place) for place in (0, 1)]
     wiring = [((LEFT, 1), (FIRST_NEW, 0)), ((LEFT, 2), (FIRST_NEW + 1, 0))]
     for port in range(1, len(copied.ports)):
@@ -101,6 +104,18 @@ def _copy(kinds: Kinds, dup: Kind, copied: Agent) -> Branch:
             ((FIRST_NEW, port), (fork, 1)),
             ((FIRST_NEW + 1, port), (fork, 2)),
         ]
+    return _always(cells, wiring)
+
+
+def _narrow(kinds: Kinds, narrow: Kind, passed: Agent) -> Branch:
+    data: list[Formula] = [Field(narrow.fields + index) for index in range(kinds.of(passed).data)]
+    if passed is EFFECT:
+        data[1] = Apply("ain.append", (data[1], Field(0)))
+    cells = [NewCell(kinds.of(passed), tuple(data), RIGHT, 0)]
+    wiring = [((LEFT, 1), (FIRST_NEW, 0))]
+    for port in range(1, len(passed.ports)):
+        cells.append(NewCell(kinds.of(NARROW), (Field(0),), LEFT, port - 1))
+        wiring += [((RIGHT, port), (FIRST_NEW + port, 0)), ((FIRST_NEW, port), (FIRST_NEW + port, 1))]
     return _always(cells, wiring)
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from decimal import Decimal
 
+from ..ir.costs import Cost
 from ..ir.expressions import abridge
 from ..ir.program import Case, Program, Rule
 from ..ir.source import Path
 from ..ir.terms import arguments
-from ..ir.values import to_json
+from ..ir.values import Number, to_json
 from ..oracle.net import Cell
 
 _DATA_WIDTH = 70
@@ -21,6 +23,18 @@ def cell_text(cell: Cell) -> str:
 
 def call_text(op: Cell, request: Cell) -> str:
     return f"{op.data['op']}({abridge(to_json(request.data['input']), _DATA_WIDTH)})"
+
+
+def cost_text(cost: Cost) -> str:
+    parts = [usd_text(cost.usd)] * bool(cost.usd or not cost.tokens) + [f"{cost.tokens:,} tokens"] * bool(
+        cost.tokens
+    )
+    return ", ".join(parts)
+
+
+def usd_text(usd: Number) -> str:
+    whole, _, cents = f"{Decimal(usd):,f}".partition(".")
+    return f"${whole}.{cents.rstrip('0'):0<2}"
 
 
 def located(program: Program, cell: Cell) -> str:

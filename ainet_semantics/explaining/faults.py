@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..files.diagnostics import listing
-from ..ir.agents import ERA, ERROR, PENDING
+from ..ir.agents import EFFECT, ERA, ERROR, PENDING, REQUEST, SCOPE
+from ..ir.costs import policy_of
 from ..ir.expressions import NoValue, abridge, show
 from ..ir.isomorphism import Port
 from ..ir.program import Program, Rule, Template
 from ..ir.terms import read_back
 from ..ir.values import RecordValue, to_json
-from ..oracle.net import INTERFACE, Cell, Net
+from ..oracle.ledger import is_cancelled, price
+from ..oracle.monitors import repeated
+from ..oracle.net import INTERFACE, Cell, Deed, Net
 from ..oracle.pairs import bind, first_true_case
 from ..oracle.simulation import outcomes_without_value
 from ..oracle.snapshot import snapshot
@@ -29,6 +32,8 @@ def explain(net: Net, finding: Finding) -> list[str]:
             return list(_deadlock(net, finding.cells))
         case "starved":
             return list(_starved(net, finding))
+        case "violation" if finding.deed:
+            return list(_deed(net, finding.deed))
         case "violation":
             return [
                 f"{cell_text(finding.cells[0])} came to life twice, so two copies claim the same wires.",
@@ -37,9 +42,39 @@ def explain(net: Net, finding: Finding) -> list[str]:
     return []
 
 
+def _deed(net: Net, deed: Deed) -> Iterator[str]:
+    program = net.world.program
+    call = f"{deed.op}({abridge(to_json(deed.input), 70)})" + (
+        line_of(program, deed.origin.path) if deed.origin else ""
+    )
+    if deed is repeated(net):
+        yield f"{call} is performed twice: a retry does it again."
+        yield f"Move it out of what is retried; or, if twice does no harm, declare `{deed.op}` idempotent."
+        return
+    why = "its scope is cancelled" if is_cancelled(net, deed.scopes) else "the run ends in a failure"
+    undo = next(op for op, effect in program.document.effects.items() if effect.undoes == deed.op)
+    yield f"{call} is performed and {why}, but `{undo}` never compensates for it."
+    yield "A compensation must be shielded from the cancellation that it answers, as `Compensate` does."
+
+
 def _stuck(program: Program, cells: Sequence[Cell]) -> Iterator[str]:
     cell, other = cells[0], cells[-1]
-    if len(cells) == 1 and cell.agent is PENDING:
+    if cell.hung:
+        where = line_of(program, cell.origin.path) if cell.origin else ""
+        yield f"The call {call_text(cell, cell)}{where} never answers, and nothing cancels it."
+        yield "Give it a timeout, or give its budget a `wall` limit."
+    elif {cell.agent, other.agent} == {REQUEST, EFFECT}:
+        effect, request = sorted(cells, key=lambda each: each.agent is REQUEST)
+        try:
+            price(program, effect.data["op"], request.data["input"])
+        except NoValue as cause:
+            yield from (f"The call {call_text(effect, request)} has no price.", f"{cause}.")
+    elif scope := next(
+        (each for each in cells if each.agent is SCOPE and not policy_of(each.data["policy"])), None
+    ):
+        yield f"{located(program, scope)} has no policy."
+        yield "It may have the amounts `usd`, `tokens` and `wall`, and the flags `shield` and `retries`."
+    elif len(cells) == 1 and cell.agent is PENDING:
         yield f"The call {call_text(cell, cell)} cannot end as its op says it may."
         yield from (f"The outcome {cause}." for cause in outcomes_without_value(program, cell))
     elif cell.agent.waiter:

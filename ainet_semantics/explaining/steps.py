@@ -8,9 +8,10 @@ from ..ir.expressions import abridge
 from ..ir.program import Program
 from ..ir.values import to_json
 from ..oracle.names import spell
+from ..oracle.net import Cell
 from ..oracle.schedule import job_of
-from ..oracle.transition import Identity, RuleId, Transition
-from .cells import call_text, cell_text, line_of, located, port_text
+from ..oracle.transition import ENDS_OF_CALLS, Identity, RuleId, Transition
+from .cells import call_text, cell_text, cost_text, line_of, located, port_text
 
 
 class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -33,7 +34,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def step_of(program: Program, transition: Transition, *, incidental: bool = False) -> Step:
     packet = transition.packet
-    ends_call = transition.rule in ("EFF-DONE", "EFF-FAIL", "EFF-CANCEL")
+    ends_call = transition.rule in ENDS_OF_CALLS
     return Step(
         label=transition.label,
         rule=transition.rule,
@@ -54,8 +55,13 @@ def step_text(program: Program, transition: Transition) -> str:
     if transition.packet:
         return _network_text(transition)
     if answer := transition.answer:
-        verb = "answers" if answer.ok else "fails with"
-        return f"{call_text(subject, subject)} {verb} {abridge(to_json(answer.value), 70)}"
+        bill = f" ({cost_text(answer.cost)})" if any(answer.cost[:2]) else ""
+        if transition.rule == "EFF-CANCEL/late":
+            return f"{call_text(subject, subject)} is performed, too late for its cancelled scope{bill}"
+        verb = (
+            "answers" if answer.ok else "is performed, but fails with" if answer.performed else "fails with"
+        )
+        return f"{call_text(subject, subject)} {verb} {abridge(to_json(answer.value), 70)}{bill}"
     if case := transition.case:
         return f"{cell_text(subject)} >< {cell_text(other)}{line_of(program, case.path)}"
     match transition.rule:
@@ -74,9 +80,26 @@ def step_text(program: Program, transition: Transition) -> str:
             return f"{call_text(other, subject)} starts" + (
                 line_of(program, subject.origin.path) if subject.origin else ""
             )
-        case "EFF-CANCEL":
+        case "EFF-CANCEL" | "EFF-CANCEL/scope":
             return f"{call_text(subject, subject)} is cancelled"
+        case "EFF-HANG":
+            return f"{call_text(subject, subject)} will never answer"
+        case "EFF-DENY":
+            return f"{call_text(other, subject)} is denied its {cost_text(transition.price)} by a budget"
+        case "EFF-DENY/cancelled":
+            return f"{call_text(other, subject)} does not start: its scope is cancelled"
+        case "STEP/narrow":
+            return f"{cell_text(other)} enters {_scope_text(program, subject)}"
+        case "STEP/scope" | "STEP/cancel" | "STEP/unwatch":
+            verb = {"STEP/scope": "opens", "STEP/cancel": "is cancelled"}.get(
+                transition.rule, "will never be cancelled"
+            )
+            return f"{_scope_text(program, subject)} {verb}"
     return f"{located(program, subject)} has all its inputs"
+
+
+def _scope_text(program: Program, cell: Cell) -> str:
+    return "the scope" + (line_of(program, cell.origin.path) if cell.origin else "")
 
 
 def _network_text(transition: Transition) -> str:

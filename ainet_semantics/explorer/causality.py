@@ -25,18 +25,28 @@ class History:
     def __init__(self, net: Net) -> None:
         self.net = net
         self._steps: list[_Event] = []
+        self._calls: list[_Event] = []
+        self._in_scopes: list[_Event] = []
         self._cells: dict[int, _Event | None] = dict.fromkeys(net.cells)
         self._wires: dict[Port, _Event] = {}
 
     def fire(self, transition: Transition) -> None:
         net = self.net
         step = _Event(len(self._steps), self._behind(transition.cells))
+        if transition.label != "STEP" and not transition.packet:
+            self._calls.append(step)
+        if transition.rule == "STEP/cancel" or (
+            transition.label != "STEP" and any(cell.scopes for cell in transition.cells)
+        ):
+            step.causes += self._in_scopes[-1:]  # budgets and cancellations depend on their order
+            self._in_scopes.append(step)
         self._steps.append(step)
         subject = transition.cells[0]
-        rewired = [] if transition.packet else [port for cell in transition.cells for port in cell.ports]
+        stays = transition.packet or transition.rule == "EFF-HANG"
+        rewired = [] if stays else [port for cell in transition.cells for port in cell.ports]
         far_ends = {net.wires[port]: port for port in rewired}
         transition.fire(net)
-        if transition.packet:
+        if stays:
             self._cells[subject.name] = step
         for name in reversed(net.cells):
             if name in self._cells:
@@ -50,6 +60,9 @@ class History:
     def past_of(self, cells: Iterable[Cell]) -> list[int]:
         """The steps that made these cells and the wires between them, one branch after another."""
         return _in_causal_order(self._behind(cells))
+
+    def past_of_calls(self) -> list[int]:
+        return _in_causal_order([*self._calls, *self._in_scopes])
 
     def all_steps(self) -> list[int]:
         return _in_causal_order(self._steps[::-1])

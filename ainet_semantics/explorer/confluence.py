@@ -10,10 +10,12 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from ..ir.agents import SCOPE
+from ..ir.costs import root_policy
 from ..ir.limits import Cutoff
 from ..ir.program import Program
 from ..ir.values import digest, token
-from ..oracle.net import Net
+from ..oracle.net import HANG, Answer, Net
 from ..oracle.schedule import job_of, schedule
 from ..oracle.transition import Identity, Transition
 from .graph import Vertex
@@ -22,6 +24,7 @@ from .model import NetModel, State
 from .survey import Bounds, Progress, Survey
 from .traces import Trace, plain_trace
 
+_ANSWERS = ("EFF-DONE", "EFF-FAIL", "EFF-HANG")
 _ENDLESS = b"endless"
 _MAX_ANSWERS = 1_000
 _WORK_BEFORE_SAMPLING = 50_000
@@ -38,7 +41,7 @@ class Confluence(Struct, frozen=True):
 def confluence(start: Net, bounds: Bounds, progress: Callable[[Progress], None] | None) -> Confluence:
     if not _can_decide(start.world.program):
         return Confluence(
-            "confluent", "the program has no Select, Amb or Cancel, so no schedule decides anything"
+            "confluent", "the program has no Select, Amb, Cancel or scope, so no schedule decides anything"
         )
     survey = Survey(start, bounds, progress=progress)
     survey.advance(work=_WORK_BEFORE_SAMPLING)
@@ -61,7 +64,9 @@ def confluence(start: Net, bounds: Bounds, progress: Callable[[Progress], None] 
 
 def _can_decide(program: Program) -> bool:
     bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
-    return any(cell.agent.name in ("Select", "Amb", "Cancel") for body in bodies for cell in body.cells)
+    deciders = ("Select", "Amb", "Cancel", SCOPE.name)
+    has_budget = root_policy(program.document.net.budget) is not None
+    return has_budget or any(cell.agent.name in deciders for body in bodies for cell in body.cells)
 
 
 def _sample_runs(start: Net) -> Confluence | None:
@@ -75,10 +80,10 @@ def _sample_runs(start: Net) -> Confluence | None:
 
 def _sample(start: Net, answers: int, seed: int) -> tuple[bytes, list[Identity]] | None:
     def allowed(transition: Transition) -> bool:
-        if transition.answer is None:
+        if transition.rule not in _ANSWERS:
             return True
         pending = transition.cells[0]
-        count = len(start.world.answers(pending))
+        count = len(start.world.answers(net, pending))
         return transition.choice == random.Random(f"{answers} {job_of(pending)}").randrange(count)
 
     net = start.copy()
@@ -139,15 +144,19 @@ class _AnsweredModel(NetModel):
         if len(state.answers) > _MAX_ANSWERS:
             raise Cutoff(f"a run makes more than {_MAX_ANSWERS:,} calls")
         answers = {
-            each.identity: {job_of(each.cells[0]): f"{each.answer.ok} {token(each.answer.value)}"}
+            each.identity: {job_of(each.cells[0]): _answer_text(each.answer or HANG)}
             for each in state.transitions
-            if each.answer
+            if each.rule in _ANSWERS
         }
         successors, partly = super().successors(state, fully=fully)
         return (
             _AnsweredState(later, {**state.answers, **answers.get(later.steps[0], {})})
             for later in successors
         ), partly
+
+
+def _answer_text(answer: Answer) -> str:
+    return f"{answer.ok} {token(answer.value)} {answer.performed} {answer.cost}"
 
 
 class _Endings:

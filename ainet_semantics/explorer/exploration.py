@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import Literal, TypeAlias, get_args
 
@@ -12,6 +13,10 @@ from ..ir.results import Outcome, Status
 from ..oracle.net import Net
 from ..oracle.snapshot import snapshot
 from .graph import Vertex, is_trap, shortest_cycle
+from .identity import outcome_key
+from .money import budgets, spending
+from .money.balances import Balances
+from .money.spending import Spend
 from .scouting import Scout
 from .survey import Bounds, Progress, Survey
 from .traces import Trace, lasso, trace_to_fault
@@ -34,6 +39,7 @@ class Exploration(Struct, frozen=True, kw_only=True):
     cutoff: str | None  # the bound that ended the search
     counterexample: Trace | None
     cycle: Trace | None  # one that is no fault: a run may leave it, or the program is a service
+    spend: Spend | None  # of a program with prices, if the search is complete
     unfired_rules: tuple[str, ...]  # known only when the search is complete
 
     @property
@@ -51,23 +57,53 @@ def explore(
     must_terminate: bool,
     progress: Callable[[Progress], None] | None,
 ) -> Exploration:
-    survey = Survey(start, bounds, reduce=reduce, outcomes_to_keep=max_outcomes, progress=progress)
     scout = Scout(start, bounds)
-    _search(survey, scout, keep_going=keep_going)
+    began = time.monotonic()
+    balances: Balances | None = None
+    spend: Spend | None
+    # A budget that is part of the state multiplies the states, so two cheaper searches go first.
+    for model in budgets.models(start.world.program, reduce=reduce):
+        left = structs.replace(bounds, seconds_used=time.monotonic() - began)
+        survey = Survey(
+            start, left, reduce=reduce, outcomes_to_keep=max_outcomes, progress=progress, model_class=model
+        )
+        try:
+            _search(survey, scout, keep_going=keep_going)
+            balances = budgets.confirm(survey, must_terminate=must_terminate)
+        except budgets.TooCoarse:
+            continue
+        break
     fired = survey.model.fired
-    verdict, counterexample = _worst_fault(survey, scout, must_terminate=must_terminate)
-    cycles = survey.search.cycles()
-    kept = [(status, net) for status in get_args(Status) for net in survey.outcomes[status]]
+    if balances:
+        verdict: Verdict = "ok"
+        counterexample, cycle, spend = (
+            None,
+            _free_loop(start, survey, balances),
+            spending.within(survey, balances),
+        )
+        possible = {key for vertex, key in survey.ends.items() if balances.is_reached(vertex)}
+    else:
+        verdict, counterexample = _worst_fault(start, survey, scout, must_terminate=must_terminate)
+        cycles = survey.search.cycles()
+        cycle = _round_trip(start, survey, cycles[-1]) if cycles and not counterexample else None
+        spend, possible = spending.of_runs(survey), survey.outcome_keys
+    kept = [
+        (status, net)
+        for status in get_args(Status)
+        for net in survey.outcomes[status]
+        if not balances or outcome_key(net) in possible
+    ]
     return Exploration(
         verdict=verdict,
         states=len(survey.search.vertices),
         transitions=fired,
         outcomes=tuple(Outcome(snapshot(net), status) for status, net in kept[:max_outcomes]),
-        outcome_count=len(survey.outcome_keys),
+        outcome_count=len(possible),
         complete=survey.finished,
         cutoff=survey.cutoff,
         counterexample=counterexample,
-        cycle=_round_trip(survey, cycles[-1]) if cycles and not counterexample else None,
+        cycle=cycle,
+        spend=spend,
         unfired_rules=_unfired_rules(survey) if survey.finished else (),
     )
 
@@ -87,8 +123,10 @@ def _search(survey: Survey, scout: Scout, *, keep_going: bool) -> None:
             scout.advance(slices * _SCOUT_SLICE)
 
 
-def _worst_fault(survey: Survey, scout: Scout, *, must_terminate: bool) -> tuple[Verdict, Trace | None]:
-    start, cycles = survey.model.start, survey.search.cycles()
+def _worst_fault(
+    start: Net, survey: Survey, scout: Scout, *, must_terminate: bool
+) -> tuple[Verdict, Trace | None]:
+    cycles = survey.search.cycles()
     traps = [] if start.world.program.document.service else [each for each in cycles if is_trap(each)]
     verdict: Verdict
     for verdict in ("stuck", "deadlock", "starved", "livelock", "violation"):
@@ -97,21 +135,32 @@ def _worst_fault(survey: Survey, scout: Scout, *, must_terminate: bool) -> tuple
         if verdict in scout.faults:
             return verdict, trace_to_fault(start, scout.faults[verdict], verdict)
         if verdict == "livelock" and traps:
-            return verdict, _round_trip(survey, traps[0], "Once a run is in this loop, it can never end.")
+            return verdict, _round_trip(
+                start, survey, traps[0], "Once a run is in this loop, it can never end."
+            )
         if verdict == "violation" and must_terminate and cycles:
-            return verdict, _round_trip(survey, cycles[-1], "`terminates` fails: a run may loop for ever.")
+            return verdict, _round_trip(
+                start, survey, cycles[-1], "`terminates` fails: a run may loop for ever."
+            )
+    if overspending := spending.endless(start, survey) or spending.past_limit(start, survey):
+        return "violation", overspending
     return "ok" if survey.finished else "incomplete", None
 
 
-def _round_trip(survey: Survey, component: list[Vertex], *headline: str) -> Trace:
+def _round_trip(start: Net, survey: Survey, component: list[Vertex], *headline: str) -> Trace:
     stem = component[0].path()
     steps = survey.steps_along(stem + shortest_cycle(component))
     trace = lasso(
-        survey.model.start,
+        start,
         [step for part in steps[: len(stem)] for step in part],
         [step for part in steps[len(stem) :] for step in part],
     )
     return structs.replace(trace, explanation=(*headline, *trace.explanation))
+
+
+def _free_loop(start: Net, survey: Survey, balances: Balances) -> Trace | None:
+    found = balances.free_loop()
+    return spending.along(start, survey, *found) if found else None
 
 
 def _unfired_rules(survey: Survey) -> tuple[str, ...]:

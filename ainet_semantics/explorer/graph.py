@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 
 class Vertex:
-    __slots__ = ("key", "parent", "partly", "successors")
+    __slots__ = ("key", "parent", "partly", "successors", "weights")
 
     def __init__(self, key: bytes, parent: Vertex | None) -> None:
         self.key = key
         self.parent = parent
         self.successors: list[Vertex] | None = None  # until it is expanded
+        self.weights: Sequence[Any] = ()  # of the edges, if the model gives any
         self.partly = False  # a reduction left successors out
 
     def path(self) -> list[Vertex]:
@@ -23,8 +25,11 @@ class Vertex:
 
 
 def cyclic_components(vertices: Iterable[Vertex]) -> list[list[Vertex]]:
-    """Tarjan's algorithm without recursion. Each component starts with the vertex first met."""
-    components = []
+    return [each for each in components(vertices) if len(each) > 1 or each[0] in (each[0].successors or ())]
+
+
+def components(vertices: Iterable[Vertex]) -> Iterator[list[Vertex]]:
+    """Tarjan's algorithm without recursion. A component comes after those that it leads to."""
     low: dict[Vertex, float] = {}  # the least depth in `open_vertices` that it reaches; infinite once closed
     open_vertices: list[Vertex] = []
     calls: list[tuple[Vertex, int, Iterator[Vertex]]] = []
@@ -48,9 +53,7 @@ def cyclic_components(vertices: Iterable[Vertex]) -> list[list[Vertex]]:
                 component = open_vertices[depth:]
                 del open_vertices[depth:]
                 low.update(dict.fromkeys(component, float("inf")))
-                if len(component) > 1 or vertex in (vertex.successors or ()):
-                    components.append(component)
-    return components
+                yield component
 
 
 def is_trap(component: list[Vertex]) -> bool:

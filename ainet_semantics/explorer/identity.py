@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable, Iterable
+
+from ..ir.agents import WATCH
+from ..ir.costs import Policy
 from ..ir.isomorphism import canonical_key
-from ..ir.values import token
+from ..ir.values import digest, token
 from ..oracle.distribution import is_duplicate, is_stale
-from ..oracle.net import INTERFACE, Cell, Net
+from ..oracle.ledger import is_cancelled
+from ..oracle.monitors import can_be_undone, repeated
+from ..oracle.net import INTERFACE, Account, Cell, Net
+
+_NO_POLICY = Policy()
 
 
 def state_key(net: Net) -> bytes:
-    """Isomorphism that keeps each cell's node, the packets on the way, and the faults still allowed."""
+    """Isomorphism that keeps nodes, scopes, the packets on the way, and the faults still allowed."""
+    label, ledger = _with_scopes(net)
     if not (net.packets or net.duplicates_left or net.migrations_left or net.second_copies):
-        return canonical_key(net.cells, net.wires, INTERFACE, _placed)
-    key = canonical_key(
-        net.cells, net.wires, INTERFACE, lambda cell: _placed(cell) + _packets(net, cell.name)
+        return canonical_key(net.cells, net.wires, INTERFACE, label) + ledger
+    key = ledger + canonical_key(
+        net.cells, net.wires, INTERFACE, lambda cell: label(cell) + _packets(net, cell.name)
     )
     orphans = sorted(_packets(net, wire) for wire in net.packets if wire not in net.cells)
     return key + repr((orphans, net.duplicates_left, net.migrations_left, len(net.second_copies))).encode()
@@ -26,7 +36,57 @@ def outcome_key(net: Net) -> bytes:
 
 def named_key(net: Net) -> bytes:
     """Isomorphism that keeps causal names too, and so every job id to come."""
-    return canonical_key(net.cells, net.wires, INTERFACE, lambda cell: f"{cell.name}{_placed(cell)}")
+    label, ledger = _with_scopes(net)
+    return canonical_key(net.cells, net.wires, INTERFACE, lambda cell: f"{cell.name}{label(cell)}") + ledger
+
+
+def _with_scopes(net: Net) -> tuple[Callable[[Cell], str], bytes]:
+    """Labels that say which cells share a scope, and the state of the scopes that can still matter.
+
+    Scopes that look alike are numbered by age, so two isomorphic states may be told apart. No two others
+    are confused.
+    """
+    if not net.accounts and not net.deeds:
+        return _placed, b""
+    held = {scope for cell in net.cells.values() for scope in cell.scopes}
+    states = {
+        scope: _account_state(account)
+        for scope, account in net.accounts.items()
+        if scope in net.cells or (scope in held and (account.cancelled or account.policy != _NO_POLICY))
+    }
+    order = sorted(states, key=states.__getitem__)
+    numbers = {scope: number for number, scope in enumerate(order)}
+
+    def numbered(scopes: Iterable[int]) -> list[int]:
+        return [numbers[scope] for scope in scopes if scope in numbers]
+
+    def label(cell: Cell) -> str:
+        if cell.agent is WATCH:
+            return f"{_placed(cell)}{numbers[cell.name]}"
+        return f"{_placed(cell)}{numbered(cell.scopes)}" if cell.scopes else cell.label or _placed(cell)
+
+    deeds = sorted(
+        repr(
+            (
+                deed.op,
+                token(deed.input),
+                deed.origin and deed.origin.path,
+                numbered(deed.scopes),
+                is_cancelled(net, deed.scopes),
+            )
+        )
+        for deed in net.deeds
+        if can_be_undone(net, deed)
+        or any(scope in held and net.accounts[scope].policy.retries for scope in deed.scopes)
+    )
+    return label, digest(repr(([states[scope] for scope in order], deeds, bool(repeated(net))))).encode()
+
+
+def _account_state(account: Account) -> str:
+    """What is reserved follows from the calls under way."""
+    limited = zip(account.policy[:2], account.spent, strict=False)
+    spent = [token(amount) for limit, amount in limited if limit is not None and limit != math.inf]
+    return repr((account.origin and account.origin.path, account.cancelled, spent, *account.policy))
 
 
 def _unplaced(cell: Cell) -> str:
@@ -35,7 +95,7 @@ def _unplaced(cell: Cell) -> str:
 
 def _placed(cell: Cell) -> str:
     if not cell.label:
-        cell.label = f"{_unplaced(cell)} {cell.node!r}{'>' * cell.in_flight}"
+        cell.label = f"{_unplaced(cell)} {cell.node!r}{'>' * cell.in_flight}{'!' * cell.hung}"
     return cell.label
 
 

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from ..ir.agents import ERA
+from ..ir.costs import FREE
 from ..ir.limits import Cutoff
 from ..ir.program import Case
 from ..ir.values import size_of
+from ..oracle import monitors
 from ..oracle.net import Net
 from ..oracle.relation import enabled, enabled_at, network_faults
 from ..oracle.transition import Identity, Transition
 from .identity import state_key
 from .reduction import is_confluent, one_round, persistent_set
+from .weights import Weight, is_weighed, weigh
 
 _BYTES_OF_A_CELL = 200
 _SHORTEST_CHAIN = 16
@@ -22,11 +25,13 @@ _STEPS_BETWEEN_CHECKS = 64
 class State:
     """A net, and the steps that led to it from the state before."""
 
-    __slots__ = ("_transitions", "long_values", "net", "size", "steps")
+    __slots__ = ("_transitions", "asked", "long_values", "net", "size", "steps", "weight")
 
     def __init__(self, net: Net, steps: list[Identity], shared: Collection[int] = ()) -> None:
         self.net = net
         self.steps = steps
+        self.weight: Weight | None = None  # of those steps
+        self.asked = FREE  # by all the calls so far, on the way that the search came
         sizes = {id(value): size_of(value) for cell in net.cells.values() for value in cell.data.values()}
         self.long_values = {key for key, size in sizes.items() if size > _BYTES_OF_A_CELL}
         # Its memory, in cells. A value that the state before it holds too is counted there.
@@ -52,9 +57,13 @@ class NetModel:
         self.fired = 0
         self.work = 0  # steps fired and cells copied: a clock that is the same on every machine
         self.fired_cases: set[Case | None] = set()
+        self.weight_at_start: Weight | None = None
+        self.weighs = is_weighed(start.world.program)
 
     def initial(self) -> State:
-        return self._after(State(self.start, []), [], list(self.start.cells))
+        state = self._after(State(self.start, []), [], list(self.start.cells))
+        self.weight_at_start = state.weight
+        return state
 
     def key(self, state: State) -> bytes:
         return state_key(state.net)
@@ -62,18 +71,21 @@ class NetModel:
     def size(self, state: State) -> int:
         return state.size
 
+    def weight(self, state: State) -> Weight | None:
+        return state.weight
+
     def successors(self, state: State, *, fully: bool) -> tuple[Iterable[State], bool]:
         net, transitions = state.net, state.transitions
-        if not transitions or net.second_copies:
+        if not transitions or net.second_copies or monitors.repeated(net):
             return (), False
         if not self.reduce:
             distinct = _without_equal_erasures(net, transitions)
             self.fired += len(transitions) - len(distinct)
             return (self._after(state, [each], []) for each in distinct + network_faults(net)), False
-        confluent = one_round([each for each in transitions if is_confluent(each)])
-        choices = [each for each in transitions if not is_confluent(each)]
+        confluent = one_round([each for each in transitions if is_confluent(net, each)])
+        choices = [each for each in transitions if not is_confluent(net, each)]
         moves = self.moves(net, confluent, choices, fully=fully)
-        partly = sum(not is_confluent(move[0]) for move in moves) < len(choices)
+        partly = sum(not is_confluent(net, move[0]) for move in moves) < len(choices)
         # A fault of the network commutes with all that does not touch its cell, so it can wait until then.
         involved = {cell.name for move in moves for each in move for cell in each.cells}
         moves += [[fault] for fault in network_faults(net) if fault.cells[0].name in involved]
@@ -97,22 +109,28 @@ class NetModel:
         net = before.net.copy()
         self.work += len(net.cells)
         net.touched += ready
-        steps: list[Identity] = []
+        steps: list[Transition] = []
         self._fire(net, move, steps)
         longest = _SHORTEST_CHAIN + len(net.cells)
         while self.reduce and net.touched and len(steps) < longest and not _may_fail(net):
             touched, net.touched = dict.fromkeys(net.touched), []
-            confluent = [each for name in touched for each in enabled_at(net, name) if is_confluent(each)]
+            confluent = [
+                each for name in touched for each in enabled_at(net, name) if is_confluent(net, each)
+            ]
             if net.packets:
                 net.touched += [each.cells[0].name for each in confluent]
                 confluent = one_round(confluent)
             self._fire(net, confluent, steps)
-        return State(net, steps, before.long_values)
+        state = State(net, [step.identity for step in steps], before.long_values)
+        if self.weighs:
+            state.weight = weigh(steps)
+            state.asked = before.asked.plus(state.weight.asked)
+        return state
 
-    def _fire(self, net: Net, move: Sequence[Transition], steps: list[Identity]) -> None:
+    def _fire(self, net: Net, move: Sequence[Transition], steps: list[Transition]) -> None:
         for transition in move:
             transition.fire(net)
-            steps.append(transition.identity)
+            steps.append(transition)
             self.fired_cases.add(transition.case)
             self.fired += 1
             if len(net.cells) > self.max_cells + 1:

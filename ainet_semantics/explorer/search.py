@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Generic, Protocol, TypeVar
 
 from ..ir.limits import Cutoff
@@ -22,6 +23,9 @@ class Model(Protocol[StateT]):
         """Equal for states that count as the same."""
 
     def size(self, state: StateT) -> int: ...
+
+    def weight(self, state: StateT) -> object:
+        """What to note of the step that led to it; None, always, if nothing."""
 
     def successors(self, state: StateT, *, fully: bool) -> tuple[Iterable[StateT], bool]:
         """The successors, and whether a reduction left any out; it must not, if `fully`."""
@@ -58,22 +62,29 @@ class Search(Generic[StateT]):
             self._components = cyclic_components(self.vertices.values())
         return self._components
 
-    def states_along(self, path: list[Vertex]) -> Iterator[StateT]:
-        """States are not kept, so a path from the initial one is walked again."""
+    def states_along(self, path: list[Vertex], weights: Sequence[object] = ()) -> Iterator[StateT]:
+        """States are not kept, so a path from the initial one is walked again, by edges of these weights."""
         state = self.model.initial()
         yield state
-        for vertex in path[1:]:
+        for vertex, weight in zip_longest(path[1:], weights):
             # Only the proviso, or a twin of the state that was expanded, needs the full set.
             attempts = (self.model.successors(state, fully=fully)[0] for fully in (False, True))
             state = next(
-                later for attempt in attempts for later in attempt if self.model.key(later) == vertex.key
+                later
+                for attempt in attempts
+                for later in attempt
+                if weight in (None, self.model.weight(later)) and self.model.key(later) == vertex.key
             )
             yield state
 
     def _expand(self, vertex: Vertex, state: StateT, *, fully: bool) -> None:
         known = len(self.vertices)
         successors, partly = self.model.successors(state, fully=fully)
-        vertex.successors = [self._discover(successor, vertex) for successor in successors]
+        found = [
+            (self._discover(successor, vertex), self.model.weight(successor)) for successor in successors
+        ]
+        vertex.successors = [later for later, _ in found]
+        vertex.weights = [weight for _, weight in found] if found and found[0][1] is not None else ()
         vertex.partly = partly
         # The last state of a trap to be expanded finds nothing new, so only such states need keeping.
         if partly and len(self.vertices) == known and any(later.successors for later in vertex.successors):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
@@ -19,6 +19,8 @@ from .identity import outcome_key
 from .model import NetModel, State
 from .search import Search
 
+_RACES = ("EFF-CANCEL", "STEP/cancel", "EFF-DENY")
+
 
 class Bounds(Struct, frozen=True, kw_only=True):
     """Reaching one of these makes the verdict `incomplete`, unless a fault has been found."""
@@ -26,6 +28,7 @@ class Bounds(Struct, frozen=True, kw_only=True):
     max_states: int = 1_000_000
     max_cells: int = 500_000  # that a net may have beyond its initial ones
     max_seconds: float = 300
+    seconds_used: float = 0  # by an earlier search for the same answer
 
 
 class Progress(Struct, frozen=True):
@@ -44,7 +47,7 @@ class Survey:
         reduce: bool = True,
         outcomes_to_keep: int = 0,
         progress: Callable[[Progress], None] | None = None,
-        model_class: type[NetModel] = NetModel,
+        model_class: Callable[..., NetModel] = NetModel,
     ) -> None:
         max_cells = bounds.max_cells + len(start.cells) - 1
         self.model = model_class(start, reduce=reduce, max_cells=max_cells, check=self._check)
@@ -53,14 +56,15 @@ class Survey:
         self.faults: dict[str, Vertex] = {}  # the first state found with each
         self.outcomes: defaultdict[Status, list[Net]] = defaultdict(list)
         self.outcome_keys: set[bytes] = set()
+        self.ends: dict[Vertex, bytes] = {}  # each state that is an outcome, and which
         self.has_decisions = False  # somewhere the schedule, and not an answer, picks the way
         self.finished = False
         self.cutoff: str | None = None
         self._outcomes_to_keep = outcomes_to_keep
-        self._placed = len(start.world.program.nodes()) > 1
+        self._is_placed = len(start.world.program.nodes()) > 1
         self._bounds = bounds
         self._progress = progress
-        self._started = time.monotonic()
+        self._started = time.monotonic() - bounds.seconds_used
 
     @property
     def can_go_on(self) -> bool:
@@ -78,12 +82,12 @@ class Survey:
         except Cutoff as cutoff:
             self.cutoff = str(cutoff)
 
-    def steps_along(self, path: list[Vertex]) -> list[list[Identity]]:
+    def steps_along(self, path: list[Vertex], weights: Sequence[object] = ()) -> list[list[Identity]]:
         """The steps into each state of a path. No bound applies: the search has already been this way."""
         bounds = self.model.check, self.model.max_cells
         self.model.check, self.model.max_cells = lambda: None, math.inf
         try:
-            return [state.steps for state in self.search.states_along(path)]
+            return [state.steps for state in self.search.states_along(path, weights)]
         finally:
             self.model.check, self.model.max_cells = bounds
 
@@ -98,7 +102,9 @@ class Survey:
         if finding.status in FAULTS:
             self.faults.setdefault(finding.status, vertex)
         if not state.transitions and finding.status != "violation":
-            key = outcome_key(state.net) if self._placed else vertex.key
+            has_more = self._is_placed or state.net.accounts or state.net.deeds
+            key = outcome_key(state.net) if has_more else vertex.key
+            self.ends[vertex] = key
             if key not in self.outcome_keys and len(self.outcomes[finding.status]) < self._outcomes_to_keep:
                 self.outcomes[finding.status].append(state.net)
             self.outcome_keys.add(key)
@@ -115,4 +121,4 @@ class Survey:
 
 def _has_decision(state: State) -> bool:
     deciders = [each.cells[0].name for each in state.transitions if each.rule in ("STEP/select", "STEP/amb")]
-    return len(set(deciders)) < len(deciders) or any(each.rule == "EFF-CANCEL" for each in state.transitions)
+    return len(set(deciders)) < len(deciders) or any(each.rule in _RACES for each in state.transitions)

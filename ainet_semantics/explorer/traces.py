@@ -56,7 +56,7 @@ def trace_to_fault(start: Net, identities: Sequence[Identity], status: str) -> T
         history.fire(_find(history.net, identity))
     finding = judge(history.net, enabled(history.net))
     assert finding, "the oracle finds no fault at the end of a counterexample"
-    past = history.past_of(_culprits(history.net, finding))
+    past = history.past_of_calls() if finding.deed else history.past_of(_culprits(history.net, finding))
     needed = set(past)
     rest = [index for index in history.all_steps() if index not in needed]
     for order in (past, history.past_of(finding.cells), past + rest, range(len(identities))):
@@ -74,9 +74,10 @@ def trace_to_fault(start: Net, identities: Sequence[Identity], status: str) -> T
     raise AssertionError("the oracle finds another fault at the end of a counterexample")
 
 
-def lasso(start: Net, stem: Sequence[Identity], loop: Sequence[Identity]) -> Trace:
+def lasso(start: Net, stem: Sequence[Identity], loop: Sequence[Identity], *, shorten: bool = True) -> Trace:
     identities = [*stem, *loop]
-    loop_start, length = _first_loop(start, identities, len(stem)) or (len(stem), len(identities))
+    shorter = _first_loop(start, identities, len(stem)) if shorten else None
+    loop_start, length = shorter or (len(stem), len(identities))
     net = start.copy()
     fired = list(follow(net, identities[:loop_start]))
     key = state_key(net)
@@ -99,8 +100,9 @@ def _first_loop(start: Net, identities: Sequence[Identity], stem: int) -> tuple[
     effort = 0
     for index, identity in enumerate(identities, 1):
         transition = _find(net, identity)
+        is_choice = not is_confluent(net, transition)
         transition.fire(net)
-        if index <= stem and not is_confluent(transition):
+        if index <= stem and is_choice:
             seen.clear()  # a loop through this choice is one that a run may leave
         if (first := seen.setdefault(state_key(net), index)) != index:
             return first, index
@@ -127,7 +129,7 @@ def _culprits(net: Net, finding: Finding) -> Sequence[Cell]:
 def _causes(steps: Sequence[Step]) -> Iterator[str]:
     """The failures and decisions behind the end of a trace; failing those, its last answer."""
     numbered = [(number, step) for number, step in enumerate(steps, 1) if not step.incidental]
-    decisive = ("EFF-FAIL", "EFF-CANCEL", "STEP/select", "STEP/amb")
+    decisive = ("EFF-FAIL", "EFF-CANCEL", "EFF-HANG", "EFF-DENY", "STEP/select", "STEP/amb", "STEP/cancel")
     causes = [(number, step) for number, step in numbered if step.rule in decisive]
     causes = causes or [(number, step) for number, step in numbered if step.rule == "EFF-DONE"][-1:]
     for number, step in causes[-_MOST_CAUSES:]:

@@ -11,6 +11,7 @@ from msgspec import UNSET, UnsetType, structs
 
 from ..ir import agents, document
 from ..ir.agents import Agent
+from ..ir.costs import Cost
 from ..ir.expressions import Expression, NoValue, evaluate
 from ..ir.limits import Cutoff
 from ..ir.program import Body, Case, End, Program, Rule, Template
@@ -20,6 +21,11 @@ from . import json_text, shape, wiring
 from .diagnostics import Errors, did_you_mean, listing, quote
 from .expression_syntax import check_expression
 from .symmetry import is_symmetric
+
+_UNWRITTEN = {
+    agents.PENDING.name: "an Effect and a Request",
+    **dict.fromkeys([agents.NARROW.name, agents.WATCH.name], f"an `{agents.SCOPE.name}`"),
+}
 
 
 def load(source: Source) -> Program:
@@ -63,6 +69,9 @@ class _Resolver:
         for op, effect in written.effects.items():
             for index, outcome in enumerate(effect.outcomes):
                 self.check_outcome(outcome, ("effects", op, "outcomes", index))
+            self.check_price(effect.cost, ("effects", op, "cost"))
+            if effect.undoes is not UNSET:
+                self.check_op(effect.undoes, ("effects", op, "undoes"))
 
     def declare(self, name: str, agent: document.Agent) -> Agent:
         path = ("agents", name)
@@ -78,6 +87,9 @@ class _Resolver:
         self.check_among("port", agent.port_types, agent.ports, (*path, "port_types"))
         self.check_among("field", agent.data_types, agent.data, (*path, "data_types"))
         self.check_budget(agent.budget, (*path, "budget"))
+        if agent.budget and (agent.budget.interactions is not UNSET or not agent.budget.enforced):
+            message = "only the net's budget can limit `interactions`, or go unenforced"
+            self.errors.add([(*path, "budget")], "E-BUDGET-02", message, "move that to the net's budget")
         for index, op in enumerate(agent.effects or ()):
             self.check_op(op, (*path, "effects", index))
         return Agent(name, agent.ports, agent.data, idle=agent.idle)
@@ -115,13 +127,18 @@ class _Resolver:
 
     def check_outcome(self, outcome: document.Outcome, path: Path) -> None:
         given = [key for key in ("ok", "error") if getattr(outcome, key) is not UNSET]
-        if len(given) != 1:
-            message = "an outcome has exactly one of `ok` and `error`"
+        self.check_price(outcome.cost, (*path, "cost"))
+        if len(given) + outcome.hang != 1:
+            message = "an outcome has exactly one of `ok`, `error` and `hang`"
             self.errors.add(
                 [path], "E-EFFECT-02", message, 'list each by itself: {"ok": 1}, {"error": "down"}'
             )
         for key in given:
             check_expression(getattr(outcome, key), (*path, key), self.errors)
+
+    def check_price(self, price: document.Price | UnsetType, path: Path) -> None:
+        for key in Cost._fields if price else ():
+            check_expression(getattr(price, key), (*path, key), self.errors)
 
     def rules(self) -> dict[tuple[Agent, Agent], Rule]:
         rules: dict[tuple[Agent, Agent], Rule] = {}
@@ -166,7 +183,7 @@ class _Resolver:
     def pattern(self, pattern: document.Pattern, path: Path) -> Agent | None:
         name = pattern.agent
         agent = agents.FAMILIES[name].of_size(1) if name in agents.FAMILIES else self.agents.get(name)
-        if agent and (agent.waiter or agent is agents.EFFECT):
+        if agent and (agent.waiter or agent in (agents.EFFECT, agents.SCOPE, agents.NARROW)):
             message = f"no rule may match {quote(name)}: the kernel says what it does"
             self.errors.add([(*path, "agent")], "E-RULE-03", message, "match the cell that it produces")
             return None
@@ -246,9 +263,14 @@ class _Resolver:
         return Body(tuple(filter(None, cells)), wiring.connect(owners, written.links, path_of, self.errors))
 
     def cell(self, cell: document.Cell, path: Path) -> Template | None:
-        if cell.agent == agents.PENDING.name:
-            fix = "write an Effect and a Request: they become a Pending"
-            self.errors.add([(*path, "agent")], "E-CELL-04", "a Pending cannot be written", fix)
+        if cell.agent in _UNWRITTEN:
+            message = f"{quote(cell.agent)} cannot be written"
+            self.errors.add(
+                [(*path, "agent")],
+                "E-CELL-04",
+                message,
+                f"write {_UNWRITTEN[cell.agent]}, from which it comes",
+            )
             return None
         agent = self.agent(cell.agent, len(cell.ports), path, "ports", unwritten=0)
         if agent is None:

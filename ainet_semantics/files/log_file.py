@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from ..ir import values
+from ..ir.costs import Cost
 from ..ir.limits import MAX_LOGGED_NESTING, Cutoff
 from ..ir.log import LOG_VERSION, Call, Entry, Log
 from ..ir.source import Source
@@ -75,9 +76,8 @@ def _parse(source: Source) -> Log:
 
 def _with_values(entry: Entry) -> Entry:
     if isinstance(entry, Call):
-        return structs.replace(
-            entry, input=values.from_json(entry.input), value=values.from_json(entry.value)
-        )
+        fields = ("input", "value", *Cost._fields)
+        return structs.replace(entry, **{field: values.from_json(getattr(entry, field)) for field in fields})
     return entry
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from ..ir import document
+from ..ir.costs import root_policy
 from ..ir.program import Body, Program
 from . import json_text
 
@@ -52,7 +53,10 @@ def fingerprint(program: Program) -> str:
         for rule in program.rules.values()
     )
     net = json_text.encode([program.document.net.free, _essence(program.net)], sort_keys=True)
-    return hashlib.sha256(b"\n".join([*rules, net])).hexdigest()
+    prices = {op: effect.cost for op, effect in program.document.effects.items() if effect.cost}
+    policy = root_policy(program.document.net.budget)
+    money = [json_text.encode([prices, list(policy or ())], sort_keys=True)] if prices or policy else []
+    return hashlib.sha256(b"\n".join([*rules, net, *money])).hexdigest()
 
 
 def _essence(body: Body) -> list[Any]:

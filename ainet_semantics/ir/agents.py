@@ -42,6 +42,9 @@ RESULT = Agent("Result", ("p",), ("value",))
 ERROR = Agent("Error", ("p",), ("reason",))
 CANCEL = Agent("Cancel", ("p",))
 CANCELLED = Agent("Cancelled", ("p",))
+SCOPE = Agent("ain.Scope", ("p", "out", "cancel"), ("policy",))
+NARROW = Agent("ain.Narrow", ("p", "out"))
+WATCH = Agent("ain.Watch", ("cancel",), waiter=True)
 
 
 @cache
@@ -85,7 +88,7 @@ class Family(Struct, frozen=True):
 FIXED = {
     agent.name: agent
     for agent in (ERA, CON, DUP, AMB, EFFECT, REQUEST, PENDING, RESULT, ERROR, CANCEL, CANCELLED)
-}
+} | {agent.name: agent for agent in (SCOPE, NARROW, WATCH)}
 FAMILIES = {
     "Tuple": Family(tuple_of, 1, 1, "p, x1..xk"),
     "Join": Family(join_of, 1, 1, "in1..ink, out"),

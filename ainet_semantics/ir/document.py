@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
@@ -24,6 +24,7 @@ class Budget(_Object, frozen=True):
     wall: _Amount = UNSET
     interactions: _Amount = UNSET
     unbounded: bool = False
+    enforced: bool = True  # or else no call is denied, and exploring says whether the limits are kept
 
 
 BUDGET_LIMITS = ("usd", "tokens", "wall", "interactions")
@@ -41,11 +42,22 @@ class Agent(_Object, frozen=True):
     budget: Budget | UnsetType = UNSET
 
 
+class Price(_Object, frozen=True):
+    """What a call costs, with `latency` in seconds. The expressions may read `input`."""
+
+    usd: _Expression = 0
+    tokens: _Expression = 0
+    latency: _Expression = 0
+
+
 class Outcome(_Object, frozen=True):
-    """One way in which a call may end: with `ok` or with `error`. The expression may read `input`."""
+    """One way in which a call may go: `ok`, `error`, or `hang`. An expression may read `input`."""
 
     ok: _Expression = UNSET
     error: _Expression = UNSET
+    hang: bool = False
+    performed: bool = False  # an error that only the reply has met
+    cost: Price | UnsetType = UNSET
 
 
 class Effect(_Object, frozen=True):
@@ -54,6 +66,10 @@ class Effect(_Object, frozen=True):
     input: str | UnsetType = UNSET
     output: str | UnsetType = UNSET
     outcomes: tuple[Outcome, ...] = ()
+    cost: Price | UnsetType = UNSET  # at most
+    idempotent: bool = False
+    undoes: str | UnsetType = UNSET
+    kind: Literal["call", "timer", "clock", "input"] = "call"
 
 
 class Cell(_Object, frozen=True):

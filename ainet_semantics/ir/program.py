@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -58,12 +59,17 @@ class Rule(Struct, frozen=True, eq=False):
         return f"{self.left.name} >< {self.right.name}"
 
 
-class Program(Struct, frozen=True, eq=False):
+class Program(Struct, frozen=True, eq=False, dict=True):
     source: Source
     document: document.Document
     agents: Mapping[str, Agent]  # all but the families, which come in every size
     rules: Mapping[tuple[Agent, Agent], Rule]  # by (left, right)
     net: Body
+
+    @cached_property
+    def undone_ops(self) -> frozenset[str]:
+        """Those that another op compensates for."""
+        return frozenset(effect.undoes for effect in self.document.effects.values() if effect.undoes)
 
     def capabilities(self) -> list[Template]:
         """No rule creates an Effect, so these are all that the program can ever call."""

@@ -7,7 +7,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from . import document, terms
-from .log import Entry
+from .costs import Cost, total
+from .log import Call, Entry
 
 Status: TypeAlias = Literal["stuck", "deadlock", "starved", "waiting", "done"]
 RunStatus: TypeAlias = Status | Literal["incomplete"]
@@ -41,3 +42,7 @@ class Run(Ending, frozen=True):
     interactions: int
     entries: tuple[Entry, ...]  # what its log holds: how each call ended, and each decision
     explanation: tuple[str, ...] = ()  # of a fault, or of the bound that was reached
+
+    @property
+    def cost(self) -> Cost:
+        return total(entry.cost for entry in self.entries if isinstance(entry, Call))

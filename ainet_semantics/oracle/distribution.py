@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec import structs
 
-from ..ir.agents import CANCEL, DUP, EFFECT, ERA, PENDING, REQUEST
+from ..ir.agents import CANCEL, DUP, EFFECT, ERA, NARROW, PENDING, REQUEST, SCOPE
 from .net import Cell, Net, Packet
 from .transition import RuleId, Transition
 
@@ -42,7 +42,7 @@ def _is_message(net: Net, cell: Cell, other: Cell) -> bool:
 
 
 def _faces_effect(cell: Cell, other: Cell) -> bool:
-    return cell.agent in (ERA, DUP) and other.agent is EFFECT
+    return cell.agent in (ERA, DUP, SCOPE, NARROW) and other.agent is EFFECT
 
 
 def resend(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct, structs
 
-from ..ir.agents import Agent
+from ..ir.agents import EFFECT, Agent
+from ..ir.costs import FREE, Cost, Policy, root_policy
 from ..ir.isomorphism import Port
 from ..ir.limits import Cutoff
 from ..ir.program import DEFAULT_NODE, Body, Program, Template
@@ -28,6 +29,8 @@ class Cell(Struct, eq=False, gc=False):
     node: str  # its owner; while it is in flight, where it is going
     ports: Sequence[Port]
     origin: Template | None = None  # the line of the program that it comes from
+    scopes: tuple[int, ...] = ()  # of an Effect, a Narrow or a Pending; outermost first
+    hung: bool = False  # a Pending that will never answer
     in_flight: bool = False
     sent: int = 0  # how many sequence numbers its wire has used
     label: str = ""  # the explorer's memo; no rule reads it
@@ -46,13 +49,37 @@ class Packet(Struct, frozen=True):
 class Answer(Struct, frozen=True):
     ok: bool
     value: Value
+    performed: bool
+    cost: Cost = FREE
+
+
+HANG = Answer(False, "no answer", False)
+
+
+class Account(Struct, frozen=True):
+    """The state of a scope."""
+
+    policy: Policy
+    origin: Template | None = None
+    cancelled: bool = False
+    spent: Cost = FREE
+    reserved: Cost = FREE
+
+
+class Deed(Struct, frozen=True):
+    """A call that was performed, and that must not be repeated or may have to be undone."""
+
+    op: str
+    input: Value
+    origin: Template | None
+    scopes: tuple[int, ...]
 
 
 class World(Struct, frozen=True):
     """What surrounds a net and does not change."""
 
     program: Program
-    answers: Callable[[Cell], Sequence[Answer]]  # how a Pending may end
+    answers: Callable[[Net, Cell], Sequence[Answer]]  # how a Pending may end
     dedup: bool = True
     fencing: bool = True
 
@@ -65,13 +92,20 @@ class Net(Struct, eq=False):
     delivered: frozenset[tuple[int, int]] = frozenset()  # each (wire, seq) that may still arrive again
     epochs: Mapping[int, int] = {}  # the lease of each cell that has migrated
     second_copies: tuple[Packet, ...] = ()  # cells that came to life twice
+    accounts: dict[int, Account] = {}  # by scope, which is named after its Watch
+    deeds: tuple[Deed, ...] = ()  # a monitor: no rule reads them
     duplicates_left: int = 0
     migrations_left: int = 0
     touched: list[int] = []  # cells that may have gained a transition; for schedulers to consume
 
     def copy(self) -> Net:
         return structs.replace(
-            self, cells=self.cells.copy(), wires=self.wires.copy(), packets=self.packets.copy(), touched=[]
+            self,
+            cells=self.cells.copy(),
+            wires=self.wires.copy(),
+            packets=self.packets.copy(),
+            accounts=self.accounts.copy(),
+            touched=[],
         )
 
     def members(self) -> Iterator[Cell]:
@@ -102,13 +136,14 @@ class Net(Struct, eq=False):
         node: str,
         data: Mapping[str, Value] = _NO_DATA,
         origin: Template | None = None,
+        scopes: tuple[int, ...] = (),
     ) -> Cell:
         """A new cell, whose ports are still to be linked."""
         name = child_name(parent, place)
         if name in self.cells:
             raise Cutoff("two cells have the same 64-bit name")
         ports = tuple([(name, index) for index in range(len(agent.ports))])
-        cell = self.cells[name] = Cell(name, agent, data, node, ports, origin)
+        cell = self.cells[name] = Cell(name, agent, data, node, ports, origin, scopes)
         if agent.waiter:
             self.touched.append(name)
         return cell
@@ -175,4 +210,8 @@ def initial_net(world: World, *, duplicates: int = 0, migrations: int = 0) -> Ne
     net, body = empty_net(world), world.program.net
     net.duplicates_left, net.migrations_left = duplicates, migrations
     net.add_body(body, (cell.data for cell in body.cells), [net.cells[INTERFACE]], ROOT, DEFAULT_NODE)
+    if policy := root_policy(world.program.document.net.budget):
+        net.accounts[ROOT] = Account(policy)
+        for cell in net.members():
+            cell.scopes = (ROOT,) if cell.agent is EFFECT else ()
     return net

@@ -75,7 +75,8 @@ def copy(net: Net, dup: Cell, cell: Cell) -> Iterator[Transition]:
     def fire(net: Net) -> None:
         net.remove_pair(dup, cell)
         left, right = (
-            net.add(cell.name, place, cell.agent, dup.node, cell.data, cell.origin) for place in (0, 1)
+            net.add(cell.name, place, cell.agent, dup.node, cell.data, cell.origin, cell.scopes)
+            for place in (0, 1)
         )
         net.link(dup.ports[1], left.ports[0])
         net.link(dup.ports[2], right.ports[0])

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
-from ..ir.agents import CON, DUP, EFFECT, ERA, REQUEST
+from ..ir.agents import CON, DUP, EFFECT, ERA, NARROW, REQUEST, SCOPE
 from ..ir.values import equal
-from . import distribution, effects, pairs, waiters
+from . import distribution, effects, pairs, scopes, waiters
 from .net import INTERFACE, Cell, Net
 from .transition import Identity, Transition
 
@@ -18,7 +18,8 @@ _WAITER_RULES: dict[str, tuple[Callable[[Net, Cell], Iterator[Transition]], ...]
     "Barrier": (waiters.barrier,),
     "Select": (waiters.select, waiters.select_none),
     "Amb": (waiters.amb,),
-    "Pending": (effects.complete, effects.cancel),
+    "Pending": (effects.complete, effects.cancel, effects.abandon),
+    "ain.Watch": (scopes.cancel, scopes.unwatch),
 }
 
 
@@ -89,5 +90,7 @@ def _pair_rule(net: Net, cell: Cell, other: Cell) -> _PairRule | None:
         same_label = other.agent is DUP and equal(cell.data["label"], other.data["label"])
         return pairs.annihilate if same_label else pairs.copy
     if cell.agent is REQUEST and other.agent is EFFECT:
-        return effects.request
+        return effects.ask
+    if cell.agent in (SCOPE, NARROW) and other.agent not in (DUP, SCOPE, NARROW):
+        return scopes.open_ if cell.agent is SCOPE else scopes.narrow
     return None

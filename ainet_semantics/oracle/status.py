@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from ..ir.agents import ERA, PENDING
 from ..ir.isomorphism import Port
-from ..ir.results import Status
-from .net import INTERFACE, Cell, Net
+from ..ir.results import FAULTS, Status
+from . import monitors
+from .net import INTERFACE, Cell, Deed, Net
 from .simulation import outcomes_without_value
 from .transition import Transition
 
@@ -19,13 +20,20 @@ class Finding(Struct, frozen=True):
     status: Status | Literal["violation"]
     cells: Sequence[Cell] = ()  # those at fault
     output: str | None = None  # the one that is starved
+    deed: Deed | None = None  # the call that was repeated, or not undone
 
 
 def judge(net: Net, transitions: Sequence[Transition]) -> Finding | None:
     """The status of an outcome; for any other state, its permanent fault if it has one."""
     if net.second_copies:
         return Finding("violation", [net.second_copies[0].payload])
-    return permanent_fault(net, transitions) if transitions else outcome_status(net)
+    if deed := monitors.repeated(net):
+        return Finding("violation", deed=deed)
+    if transitions:
+        return permanent_fault(net, transitions)
+    finding = outcome_status(net)
+    deed = monitors.not_undone(net) if finding.status not in FAULTS else None
+    return Finding("violation", deed=deed) if deed else finding
 
 
 def outcome_status(net: Net) -> Finding:

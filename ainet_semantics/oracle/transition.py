@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from ..ir.costs import FREE, Cost
 from ..ir.program import Case
 from .net import Answer, Cell, Net, Packet
 
@@ -24,6 +25,15 @@ RuleId: TypeAlias = Literal[
     "EFF-DONE",
     "EFF-FAIL",
     "EFF-CANCEL",
+    "EFF-HANG",
+    "STEP/scope",
+    "STEP/narrow",
+    "STEP/cancel",
+    "STEP/unwatch",
+    "EFF-DENY",
+    "EFF-DENY/cancelled",
+    "EFF-CANCEL/scope",
+    "EFF-CANCEL/late",
     "REMOTE",
     "REMOTE/resend",
     "RECV",
@@ -41,6 +51,7 @@ class Transition(Struct, frozen=True, eq=False):
     case: Case | None = None
     answer: Answer | None = None
     packet: Packet | None = None
+    price: Cost = FREE  # that a request asks to reserve
 
     @property
     def label(self) -> str:
@@ -52,5 +63,7 @@ class Transition(Struct, frozen=True, eq=False):
         """The same under every schedule that offers this transition."""
         return self.rule, self.cells[0].name, self.choice
 
+
+ENDS_OF_CALLS = frozenset(["EFF-DONE", "EFF-FAIL", "EFF-CANCEL", "EFF-CANCEL/scope", "EFF-CANCEL/late"])
 
 Identity: TypeAlias = tuple[RuleId, int, int]

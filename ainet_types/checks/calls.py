@@ -9,7 +9,7 @@ from typing import TypeAlias
 from msgspec import UNSET
 
 from ainet_semantics.files.diagnostics import listing, quote
-from ainet_semantics.ir.agents import REQUEST, Agent
+from ainet_semantics.ir.agents import REQUEST, SCOPE, Agent
 from ainet_semantics.ir.program import Program, Rule, Template
 
 from ..declarations import Declarations
@@ -28,7 +28,8 @@ class Calls:
         self._declared = program.document.agents
         self._direct: defaultdict[Agent | Template, set[str]] = defaultdict(set)
         for request, op in calls:
-            self._direct[request].add(op)
+            if program.document.effects[op].kind == "call":  # time and inputs are free to all
+                self._direct[request].add(op)
         self._creators: defaultdict[Agent | Template, set[Agent]] = defaultdict(set)
         for rule, cell in self._created():
             self._creators[_caller(cell)].add(self._actor(rule))
@@ -57,6 +58,7 @@ class Calls:
 
     def check_budgets(self, findings: Findings) -> None:
         """Checked where a cell enters the net: whatever it creates draws on its budget."""
+        self._check_enforced(findings)
         if self._program.document.net.budget is not UNSET or not self._declarations.typed:
             return
         unpaid = self._spread(
@@ -74,6 +76,18 @@ class Calls:
                     ports=[f"{cell.agent.name}.{cell.agent.ports[0]}"],
                     cells=[self._sketch(cell.agent)],
                 )
+
+    def _check_enforced(self, findings: Findings) -> None:
+        """Only a scope holds an agent to its budget. A compiler writes that; a net.json must have it."""
+        cells = [*self._program.net.cells, *(cell for _, cell in self._created())]
+        if any(cell.agent is SCOPE for cell in cells):
+            return
+        for cell in cells:
+            budget = self._declared[cell.agent.name].budget if cell.agent.name in self._declared else UNSET
+            if budget and not budget.unbounded and self.ops.get(cell.agent):
+                message = f"nothing holds {quote(cell.agent.name)} to its budget"
+                fix = f"pass its capabilities through an `{SCOPE.name}` with those limits"
+                findings.add("E-BUDGET-01", [cell.path], message, fix, cells=[self._sketch(cell.agent)])
 
     def _spread(self, passes: Callable[[Agent], bool]) -> _Ops:
         """From each call up to the agents behind it."""

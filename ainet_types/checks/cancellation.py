@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
+from ainet_semantics.explaining.cells import cost_text
 from ainet_semantics.files.diagnostics import quote
-from ainet_semantics.ir.agents import CANCEL, EFFECT, ERA, REQUEST, Agent
+from ainet_semantics.ir.agents import CANCEL, EFFECT, ERA, REQUEST, SCOPE, Agent
+from ainet_semantics.ir.expressions import NoValue
 from ainet_semantics.ir.program import Body, End, Program, Template
+from ainet_semantics.oracle.ledger import price
 
 from ..declarations import Declarations
-from ..findings import Findings
+from ..findings import Finding, Findings
 from .calls import Calls
 
 _RES = REQUEST.ports.index("res")
@@ -21,6 +25,8 @@ class _Wiring:
         self.boundary = boundary
         self.owners: list[Template | None] = [*(None for _ in boundary), *body.cells]
         self.peers = dict(body.wiring) | {other: one for one, other in body.wiring}
+        scopes = (owner for owner, cell in enumerate(self.owners) if cell and cell.agent is SCOPE)
+        self.has_cancellable_scope = any(not self.is_erased((owner, 2)) for owner in scopes)
 
     def is_erased(self, end: End) -> bool:
         neighbour = self.owners[self.peers[end][0]]
@@ -54,10 +60,29 @@ def check_races(program: Program, declarations: Declarations, calls: Calls, find
                 raced += [(other, (index, port), select) for other, index in places[agent]]
         elif (source.agent is REQUEST and port == _RES) or (port and source.agent in calls.ops):
             listeners = _cancel_ports(source.agent, declarations)
-            if all(wiring.is_erased((owner, each)) for each in listeners):
-                _report(source, port, select, bool(listeners), declarations, findings)
+            if (
+                all(wiring.is_erased((owner, each)) for each in listeners)
+                and not wiring.has_cancellable_scope
+            ):
+                finding = _report(source, port, select, bool(listeners), declarations, findings)
+                finding.notes = _prices(
+                    program, calls.ops.get(source if source.agent is REQUEST else source.agent, ())
+                )
+            if source.agent is not REQUEST:
+                raced.append((wiring, (owner, 0), select))
         elif port >= source.agent.principal and source.agent not in (REQUEST, EFFECT):
             raced += [(wiring, (owner, each), select) for each in range(source.agent.principal)]
+
+
+def _prices(program: Program, ops: Iterable[str]) -> list[str]:
+    notes = []
+    for op in sorted(ops):
+        with suppress(NoValue):  # it depends on the input
+            if any(most := price(program, op, None)):
+                notes.append(
+                    f"even after it has lost, a call of {quote(op)} may start, and cost {cost_text(most)}"
+                )
+    return notes
 
 
 def _is_race(cell: Template) -> bool:
@@ -83,10 +108,11 @@ def _report(
     has_port: bool,
     declarations: Declarations,
     findings: Findings,
-) -> None:
-    who = "this call" if source.agent is REQUEST else quote(source.agent.name)
+) -> Finding:
+    is_call = source.agent is REQUEST or "/" in source.agent.name  # or what a compiler has made of one
+    who = "this call" if is_call else quote(source.agent.name)
     fix = "wire its cancel port to the one that the Select has for this input"
-    findings.add(
+    return findings.add(
         "E-SELECT-01",
         [source.path, select.path],
         f"{who} is raced, but cannot be cancelled: when it loses, it goes on spending",

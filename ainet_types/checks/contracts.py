@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ainet_semantics.ir import agents
-from ainet_semantics.ir.agents import DUP, EFFECT, ERA, Agent
+from ainet_semantics.ir.agents import DUP, EFFECT, ERA, SCOPE, Agent
 from ainet_semantics.ir.program import Case, Program, Rule, Template
 from ainet_semantics.ir.source import Path
 
 from ..declarations import Declarations
 from ..findings import Findings
-from ..flow.analysis import CALLING, WAITING, Flow, Node
+from ..flow.analysis import CALLING, NARROWERS, WAITING, Flow, Node
 from ..flow.wires import Side
 from ..solver import Solver
 from ..types.data import ANY, Data
@@ -63,8 +62,6 @@ class TypedFlow(Flow):
         self.is_polymorphic = coarse  # a rule has fired on an untyped port, so its uses may be confused
         self._samples: dict[Contract, list[Sample]] = {}
         self._undeclared: dict[str, Agent] = {}
-        bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
-        self._times_written = Counter(cell.agent for body in bodies for cell in body.cells)
         super().__init__(program, coarse, allowance)
 
     def start(self) -> None:
@@ -123,7 +120,7 @@ class TypedFlow(Flow):
 
     def cases(self, rule: Rule, left: Node, right: Node) -> Iterable[tuple[Case, Any]]:
         for node in (left, right):
-            has_many_uses = self._times_written[node.agent] != 1 or node.agent is DUP
+            has_many_uses = self.times_written[node.agent] != 1 or node.agent is DUP
             if has_many_uses and node.agent.name.removesuffix(CONTINUES) != DELEGATE and len(node.sides) > 1:
                 last = len(node.sides) - node.agent.name.endswith(CONTINUES)
                 self.is_polymorphic |= not all(self.type_of(node, port) for port in range(1, last))
@@ -164,7 +161,7 @@ class TypedFlow(Flow):
         if receiver.agent is WAITING:
             return
         samples = self._samples_of(contract)
-        if receiver.agent is DUP and any(_is_session(each.agent) for each in samples):
+        if receiver.agent in (DUP, *NARROWERS) and any(_is_session(each.agent) for each in samples):
             self.breaches.append((contract, receiver))
             return
         self.wires.spend(len(samples))
@@ -174,6 +171,11 @@ class TypedFlow(Flow):
 
     def _receive(self, contract: Contract, cell: Node) -> None:
         agent = cell.agent
+        if agent in NARROWERS and DUP.name in self.subtyping.repertoire(contract.type):  # it gives a function
+            self.wires.join(self.inside(cell, 1), self._onward(contract, cell, 1, contract.type))
+            if agent is SCOPE:
+                self.wires.join(self.inside(cell, 2), self.watch(cell).sides[0])
+            return
         wanted = self.subtyping.repertoire(contract.type).accepting(agent.name, cell.fields, agent.ports[1:])
         if wanted is None:
             self.breaches.append((contract, cell))

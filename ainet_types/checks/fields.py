@@ -8,7 +8,8 @@ from typing import NamedTuple
 from msgspec import UNSET
 
 from ainet_semantics.files.diagnostics import quote
-from ainet_semantics.ir.agents import ERROR, PENDING, REQUEST, RESULT, Agent
+from ainet_semantics.ir.agents import EFFECT, ERROR, PENDING, REQUEST, RESULT, SCOPE, Agent
+from ainet_semantics.ir.costs import DENIED, Cost, root_policy
 from ainet_semantics.ir.program import Case, Program, Rule, Template
 from ainet_semantics.ir.source import Path
 
@@ -19,7 +20,7 @@ from ..expressions.logic import refute
 from ..findings import Finding, Findings
 from ..flow.analysis import Node
 from ..solver import Solver
-from ..types.data import ANY, BOOL, TEXT, Data, Exactly, Record, exceeds, fits, options, record
+from ..types.data import ANY, BOOL, FLOAT, TEXT, Data, Exactly, Record, exceeds, fits, options, record
 from ..types.messages import OPTIONAL_PREFIX
 
 # Rules can nest a value without end, so an inferred type is given up past these.
@@ -50,6 +51,9 @@ class Fields:
         )
         self._inference = Inference(solver, keep_naturals=declarations.typed)
         self._cases: dict[tuple[Rule, Record], list[tuple[Case, _Firing]]] = {}
+        bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
+        has_scopes = any(cell.agent is SCOPE for body in bodies for cell in body.cells)
+        self._may_be_denied = has_scopes or root_policy(program.document.net.budget) is not None
         self._variants: dict[Template, set[tuple[Data, ...]]] = {}
         for op, output in declarations.outputs.items():
             self._outcomes(op, declarations.inputs.get(op, ANY), output, is_declared=True)
@@ -74,6 +78,11 @@ class Fields:
             else:
                 data = self._inference.type_of(expression, firing.context)
                 fields[name] = self._kept(data, f"the data of this {cell.agent.name}")
+            if cell.agent is SCOPE and not _is_policy(fields[name]):
+                fix = "give amounts for `usd`, `tokens` and `wall`, and Booleans for `shield` and `retries`"
+                self._inference.problems.append(
+                    Problem("E-TYPE-02", f"{brief(fields[name])} is no policy", fix)
+                )
             self._report((*cell.path, "data", name), firing)
         if len(declared) < len(fields):
             variants = self._variants.setdefault(cell, set())
@@ -94,6 +103,9 @@ class Fields:
             if op in self._declarations.inputs and request.origin and request.origin.agent is REQUEST:
                 self._check_input(op, given, request.origin)
             output = self._declarations.outputs.get(op)
+            self._check_prices(op, given)
+            if self._may_be_denied:
+                yield op, ERROR, {"reason": Exactly(DENIED)}
             if output or not self._program.document.effects[op].outcomes:
                 if output:  # the outcomes may read more of this input than its declared type promises
                     self._outcomes(op, given, output, is_declared=False)
@@ -132,12 +144,23 @@ class Fields:
         found = []
         firing = _Firing(Context(record({"input": given})), frozenset([PENDING]), is_declared)
         for index, outcome in enumerate(self._program.document.effects[op].outcomes):
+            if outcome.hang:
+                continue
             key, agent = ("error", ERROR) if outcome.ok is UNSET else ("ok", RESULT)
             wanted = output if key == "ok" else TEXT if is_declared else ANY
             data = self._inference.expect(getattr(outcome, key), wanted, firing.context)
             self._report(("effects", op, "outcomes", index, key), firing)
             found.append((agent, data))
         return found
+
+    def _check_prices(self, op: str, given: Data) -> None:
+        effect, path = self._program.document.effects[op], ("effects", op)
+        firing = _Firing(Context(record({"input": given})), frozenset([REQUEST, EFFECT]), False)
+        stated = {(*path, "outcomes", index): each.cost for index, each in enumerate(effect.outcomes)}
+        for at, price in ({path: effect.cost} | stated).items():
+            for key in Cost._fields if price else ():
+                self._inference.expect(getattr(price, key), FLOAT, firing.context)
+                self._report((*at, "cost", key) if getattr(price, key) else at, firing)
 
     def _check_input(self, op: str, given: Data, request: Template) -> None:
         wanted = self._declarations.inputs[op]
@@ -177,3 +200,15 @@ class Fields:
         kept = self._findings.merge(finding)
         if certain and finding.code == "E-TYPE-02":
             self.inferred.append(kept)
+
+
+def _is_policy(data: Data) -> bool:
+    wanted = {"usd": FLOAT, "tokens": FLOAT, "wall": FLOAT, "shield": BOOL, "retries": BOOL}
+    return all(
+        each == ANY
+        or (
+            isinstance(each, Record)
+            and all(key in wanted and fits(part, wanted[key]) for key, part in each.items)
+        )
+        for each in options(data)
+    )

@@ -9,7 +9,7 @@ from ainet_semantics.ir.source import Path
 
 from ..expressions.inference import advice, brief
 from ..findings import Findings, Sketch
-from ..flow.analysis import WAITING, Node
+from ..flow.analysis import NARROWERS, WAITING, Node
 from ..types.data import record
 from ..types.messages import CONTINUES, LABEL_PREFIX, Constructor, emits
 from ..types.sessions import Type, head
@@ -65,7 +65,7 @@ class _Wording:
         )
 
     def breach(self, contract: Contract, cell: Node) -> None:
-        is_message = cell.agent not in (DUP, WAITING) and cell.agent not in self._consumers
+        is_message = cell.agent not in (DUP, WAITING, *NARROWERS) and cell.agent not in self._consumers
         if is_message and self._lacks_rule(contract, cell, Constructor(cell.agent.name, cell.fields)):
             return
         expected = f"{_after(contract.trail)}{self._does(contract, contract.type)}"
@@ -74,7 +74,10 @@ class _Wording:
             "E-SESSION-01" if is_session else "E-PORT-01",
             f"give it what it takes: {self._takes(contract.type)}",
         )
-        if cell.agent is DUP:
+        if cell.agent in NARROWERS:
+            code, message = "E-LINEAR-02", f"{self._name(contract)} cannot pass through a scope"
+            fix = "let only data, functions and capabilities into a scope"
+        elif cell.agent is DUP:
             what = "one end of a session" if contract.port or not contract.holder else "an agent"
             code, message = "E-LINEAR-02", f"{self._name(contract)} is {what}, which cannot be copied"
             fix = (

@@ -5,6 +5,7 @@ Nothing is ever consumed and every case fires, so whatever meets in some real ru
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -18,12 +19,15 @@ from ainet_semantics.ir.agents import (
     EFFECT,
     ERA,
     ERROR,
+    NARROW,
     REQUEST,
     RESULT,
+    SCOPE,
+    WATCH,
     Agent,
     tuple_of,
 )
-from ainet_semantics.ir.program import Case, End, Program, Rule, Template
+from ainet_semantics.ir.program import Body, Case, End, Program, Rule, Template
 
 from ..types.data import Data
 from . import rewrites
@@ -32,6 +36,8 @@ from .wires import Side, TooTangled, Wires
 
 # Two kinds of node that are no cell: an input of a waiter, and the `cancel` port of a call under way.
 WAITING, CALLING = Agent("ain.Waiting", ("p",)), Agent("ain.Calling", ("p",))
+
+NARROWERS = (SCOPE, NARROW)
 
 _LEAST_ALLOWANCE = 150_000
 _ALLOWANCE_PER_WIRE = 60
@@ -51,7 +57,7 @@ class Node:
 
 def analyse(program: Program, make: Callable[[bool, int], F]) -> F | None:
     """With a node for each written cell; if that is too much work, with one for each agent."""
-    bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
+    bodies = _bodies_of(program)
     allowance = _LEAST_ALLOWANCE + _ALLOWANCE_PER_WIRE * sum(len(body.wiring) + 1 for body in bodies)
     for coarse in (False, True):
         try:
@@ -61,6 +67,10 @@ def analyse(program: Program, make: Callable[[bool, int], F]) -> F | None:
             continue
         return flow
     return None
+
+
+def _bodies_of(program: Program) -> list[Body]:
+    return [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
 
 
 class Flow:
@@ -76,6 +86,9 @@ class Flow:
             (DUP, True) in zip(pair, map(bool, rule.variables), strict=True)
             for pair, rule in program.rules.items()
         )
+        self.times_written = Counter(cell.agent for body in _bodies_of(program) for cell in body.cells)
+        cancels = any(agent.name in ("Select", CANCEL.name) for agent in self.times_written)
+        self._scopes_may_be_cancelled = cancels and SCOPE in self.times_written
         self._bodies: dict[Hashable, list[Node]] = {}
         self._boundaries: dict[Case, list[tuple[End, End]]] = {}
         self.era = self.node(ERA, ERA)
@@ -143,6 +156,9 @@ class Flow:
                 self._rewrite([node, other], [], rewrites.annihilation, node.agent)
             if node.agent is DUP:
                 self._copy(node, other)
+        elif (node.agent in NARROWERS) != (other.agent in NARROWERS):
+            if node.agent in NARROWERS:
+                self._narrow(node, other)
         elif agents == (REQUEST, EFFECT):
             self._call(node, other)
         elif agents != (EFFECT, REQUEST):
@@ -168,10 +184,21 @@ class Flow:
         self._sites[fork] = site
         return fork
 
+    def _narrow(self, narrower: Node, cell: Node) -> None:
+        ports = range(1, len(cell.sides))
+        made = [cell, *(self.node(("narrow", cell, port), NARROW, narrower.origin) for port in ports)]
+        made += [self.watch(narrower)] if narrower.agent is SCOPE else []
+        self._rewrite([narrower, cell], made, rewrites.narrowing, narrower.agent, cell.agent)
+
+    def watch(self, scope: Node) -> Node:
+        return self.node((WATCH, scope), WATCH, scope.origin)
+
     def _call(self, request: Node, effect: Node) -> None:
         _, res, cancel, next_ = range(4)
         for answer in self.answers(request, effect):
             self._put(answer, request, res)
+        if self._scopes_may_be_cancelled:
+            self._put(self.node((CANCELLED, request), CANCELLED, request.origin), request, res)
         self._put(self.era, request, cancel)
         self._put(self.node(("calling", request), CALLING, part_of=(request, res)), request, cancel)
         self._put(effect, request, next_)
@@ -189,6 +216,9 @@ class Flow:
         agent, size = waiter.agent, waiter.agent.principal
         for port in range(size):
             self._put(self.node((waiter, port), WAITING, waiter.origin, part_of=(waiter, port)), waiter, port)
+        if agent is WATCH:
+            self._put(self.era, waiter, 0)
+            return
         if agent.name == "Join":
             result = self.node(("tuple", waiter), tuple_of(size), waiter.origin)
             self._rewrite([waiter], [result], rewrites.joining, agent)

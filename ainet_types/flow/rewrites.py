@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ainet_semantics.ir.agents import DUP, Agent, tuple_of
+from ainet_semantics.ir.agents import DUP, NARROW, SCOPE, WATCH, Agent, tuple_of
 from ainet_semantics.ir.program import Case, End, Program, Rule
 from ainet_semantics.ir.source import Path
 
@@ -45,6 +45,18 @@ def copying(agent: Agent) -> Rewrite:
         wiring += [((fork, 0), (1, port)), ((fork, 1), (2, port)), ((fork, 2), (3, port))]
     made = [agent, agent, *[DUP] * (len(agent.ports) - 1)]
     return Rewrite(f"the copying of {agent.name}", (DUP, agent), made, wiring)
+
+
+def narrowing(narrower: Agent, agent: Agent) -> Rewrite:
+    """It makes the cell again, and a Narrow for each auxiliary port. A Scope also leaves a Watch."""
+    wiring = [((0, 1), (2, 0))]
+    for port in range(1, len(agent.ports)):
+        wiring += [((2 + port, 0), (1, port)), ((2 + port, 1), (2, port))]
+    made = [agent, *[NARROW] * (len(agent.ports) - 1)]
+    if narrower is SCOPE:
+        wiring.append(((0, 2), (2 + len(made), 0)))
+        made.append(WATCH)
+    return Rewrite(f"{agent.name} entering a scope", (narrower, agent), made, wiring)
 
 
 def joining(join: Agent) -> Rewrite:

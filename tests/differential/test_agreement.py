@@ -31,12 +31,17 @@ def test_stored_programs(path):
         assert compare_engines(ainet.load(path), seed)
 
 
-@given(strategies.workflows(max_parts=2) | strategies.arbitrary_programs(), seeds)
+@given(
+    strategies.workflows(max_parts=2)
+    | strategies.arbitrary_programs()
+    | strategies.scoped_workflows(max_parts=1),
+    seeds,
+)
 def test_the_outcome_is_one_that_the_explorer_finds(document, seed):
     program = ainet.load(document)
     exploration = ainet.explore(program, keep_going=True, max_states=500, max_cells=100)
     run = Engine(program, seed=seed, max_steps=500, warm_up=2).run()
-    assume(exploration.complete and run.status != "incomplete")
+    assume(exploration.complete and exploration.verdict != "violation" and run.status != "incomplete")
     assert (run.status, net_key(run.net)) in outcome_set(exploration)
 
 
@@ -55,7 +60,7 @@ def test_pure_nets_agree_in_result_and_count(document, seed):
     assert run.status == "incomplete" or net_key(run.net) == net_key(expected.net)
 
 
-@given(strategies.workflows(), seeds, st.permutations(["fast", "oracle"]))
+@given(strategies.workflows() | strategies.scoped_workflows(), seeds, st.permutations(["fast", "oracle"]))
 def test_a_log_file_of_either_replays_on_the_other(tmp_path_factory, document, seed, engines):
     program, log = ainet.load(document), tmp_path_factory.getbasetemp() / "crossed.log"
     run = ainet.run(program, engine=engines[0], simulate=True, seed=seed, max_steps=300, log=log)
@@ -135,12 +140,17 @@ def test_the_generated_programs_agree_and_reach_every_rule_and_fast_path(monkeyp
             reached.update(way for plan in plans for way in ways_of(plan, {each.left.tag for each in plans}))
 
     agree()
-    rules = "rule erase annihilate copy join barrier select select-none amb"
+    rules = "rule erase annihilate copy join barrier select select-none amb scope narrow unwatch cancel"
     wanted = {f"STEP/{rule}" for rule in rules.split()} | {
         "EFF-REQ",
         "EFF-DONE",
         "EFF-FAIL",
         "EFF-CANCEL",
+        "EFF-CANCEL/scope",
+        "EFF-CANCEL/late",
+        "EFF-DENY",
+        "EFF-DENY/cancelled",
+        "EFF-HANG",
         "REMOTE",
         "RECV",
     }

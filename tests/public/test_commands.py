@@ -63,7 +63,7 @@ def test_a_printed_net_has_the_form_of_the_file(ain, saved):
     ("arguments", "code"),
     [
         (["explore", "missing.json"], "E-FILE-01"),
-        (["explore", EXAMPLES], "E-FILE-01"),
+        (["explore", EXAMPLES], "E-PROJECT-01"),
         (["explore", PIPELINE, "--max-states", "many"], "E-USAGE-01"),
         (["explore"], "E-USAGE-01"),
         (["run", PIPELINE], "E-EFFECT-04"),

@@ -19,7 +19,15 @@ from ainet_types.checking import check_types
 from ainet_types.deadlock.verdict import attempt
 from ainet_types.solver import Solver
 
+
+def without_hangs(document):
+    effect = document["effects"]["call"]
+    effect["outcomes"] = [each for each in effect["outcomes"] if "hang" not in each]
+    return document
+
+
 KINDS = {
+    "scoped": strategies.scoped_workflows(max_parts=1).map(without_hangs),
     "arbitrary": strategies.arbitrary_programs(),
     "calculations": strategies.calculations(),
     "combinators": strategies.combinator_nets(),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from nets import after, net_key, start
 
 import ainet
-from ainet.testing.strategies import arbitrary_programs, placements, workflows
+from ainet.testing.strategies import arbitrary_programs, placements, scoped_workflows, workflows
 from ainet_semantics.explorer.identity import named_key, state_key
 from ainet_semantics.explorer.reduction import is_confluent
 from ainet_semantics.oracle.relation import enabled, find, network_faults
@@ -35,7 +35,7 @@ def test_linearity_is_preserved_by_every_rule():
     reached = set()
 
     @settings(max_examples=max(500, settings().max_examples))
-    @given(programs.flatmap(placements), randoms)
+    @given((programs | scoped_workflows()).flatmap(placements), randoms)
     def holds(document, random):
         for net, transitions in walk(start(document, duplicates=1, migrations=1), random):
             for transition in transitions + network_faults(net)[:2]:
@@ -53,7 +53,7 @@ def test_the_diamond_closes_in_one_step_with_the_same_names(document, random):
     for net, transitions in walk(start(document), random, 15):
         for one, other in list(combinations(transitions, 2))[:10]:
             if one.cells[0] is other.cells[0]:
-                assert not is_confluent(one), "only a choice has alternatives"
+                assert not is_confluent(net, one), "only a choice has alternatives"
                 continue
             left, right = after(net, one), after(net, other)
             left, right = after(left, find(left, other.identity)), after(right, find(right, one.identity))

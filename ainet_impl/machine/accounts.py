@@ -1,0 +1,99 @@
+"""Scopes: which are cancelled, and what their budgets have left."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from msgspec import UNSET, UnsetType
+
+from ainet_semantics.ir import document
+from ainet_semantics.ir.costs import FREE, Cost, Policy, is_amount, root_policy
+from ainet_semantics.ir.program import Program
+from ainet_semantics.ir.values import ListValue, Value
+
+from ..rules import formulas
+from .cells import Waiter
+
+_ROOT = 0
+
+
+class Accounts:
+    def __init__(self, program: Program) -> None:
+        self.prices = {op: pricer(effect.cost) for op, effect in program.document.effects.items()}
+        self._policies: dict[int, Policy] = {}
+        self._committed: dict[int, Cost] = {}  # spent or reserved, in the scopes that have a limit
+        self._cancelled: set[int] = set()
+        self._calls: defaultdict[int, dict[Waiter, None]] = defaultdict(dict)
+        if policy := root_policy(program.document.net.budget):
+            self.open(_ROOT, policy)
+        self.outermost = ListValue(list(self._policies))
+
+    def open(self, scope: int, policy: Policy) -> None:
+        self._policies[scope] = policy
+        if policy.usd is not None or policy.tokens is not None:
+            self._committed[scope] = FREE
+
+    def cancel(self, scope: int) -> list[Waiter]:
+        """The calls that are under way in it."""
+        self._cancelled.add(scope)
+        return list(self._calls.get(scope, ()))
+
+    def is_cancelled(self, scopes: Sequence[int]) -> bool:
+        return self._reaches(scopes, self._cancelled.__contains__)
+
+    def has_deadline(self, scopes: Sequence[int]) -> bool:
+        return self._reaches(scopes, lambda scope: self._policies[scope].wall is not None)
+
+    def verdict(self, scopes: Sequence[int], price: Cost) -> Literal["started", "denied", "cancelled"]:
+        if self.is_cancelled(scopes):
+            return "cancelled"
+        for scope in self._committed.keys() & scopes:
+            after = self._committed[scope].plus(price)
+            limits = zip(self._policies[scope][:2], after, strict=False)
+            if any(limit is not None and amount > limit for limit, amount in limits):
+                return "denied"
+        return "started"
+
+    def start(self, call: Waiter) -> None:
+        for scope in set(call.scopes):
+            self._calls[scope][call] = None
+            if scope in self._committed:
+                self._committed[scope] = self._committed[scope].plus(call.price)
+
+    def end(self, call: Waiter, cost: Cost) -> None:
+        for scope in set(call.scopes):
+            del self._calls[scope][call]
+            if not self._calls[scope]:
+                del self._calls[scope]
+            if scope in self._committed:
+                self._committed[scope] = self._committed[scope].plus(cost).minus(call.price)
+
+    def _reaches(self, scopes: Sequence[int], holds: Callable[[int], bool]) -> bool:
+        """From the innermost scope out, up to a shield."""
+        for scope in reversed(scopes):
+            if holds(scope):
+                return True
+            if self._policies[scope].shield:
+                break
+        return False
+
+
+def pricer(price: document.Price | UnsetType) -> Callable[[Value], Cost]:
+    """From a call's input to a cost. It may raise Undefined."""
+    if price is UNSET:
+        return lambda request: FREE
+    parts = [of_input(getattr(price, key)) for key in Cost._fields]
+
+    def cost(request: Value) -> Cost:
+        amounts = [part([request]) for part in parts]
+        if not all(map(is_amount, amounts)):
+            raise formulas.Undefined
+        return Cost(*amounts)
+
+    return cost
+
+
+def of_input(expression: Any) -> formulas.Evaluator:
+    return formulas.evaluator(formulas.resolve(expression, {"input": formulas.Field(0)}))

@@ -1,0 +1,1 @@
+"""What runs spend, and how to search a program whose budget may run out."""

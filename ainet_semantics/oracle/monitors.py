@@ -1,0 +1,52 @@
+"""Two properties that every program has: a retry repeats no deed, and a failure leaves none standing."""
+
+from __future__ import annotations
+
+from ..ir.agents import CANCELLED, ERROR
+from ..ir.values import equal
+from . import ledger
+from .net import INTERFACE, Answer, Cell, Deed, Net
+
+
+def note(net: Net, pending: Cell, answer: Answer) -> None:
+    """Called when a call has ended with an answer, even a late one."""
+    effects = net.world.program.document.effects
+    deed = Deed(str(pending.data["op"]), pending.data["input"], pending.origin, pending.scopes)
+    effect = effects[deed.op]
+    # A compensation that has been tried counts: what else could the program do?
+    if undone := [each for each in net.deeds if each.op == effect.undoes]:
+        latest = max(reversed(undone), key=lambda each: equal(each.input, deed.input))
+        net.deeds = tuple(each for each in net.deeds if each is not latest)
+    if answer.performed and (can_be_undone(net, deed) or _attempts(net, deed)):
+        net.deeds += (deed,)
+
+
+def can_be_undone(net: Net, deed: Deed) -> bool:
+    return deed.op in net.world.program.undone_ops
+
+
+def repeated(net: Net) -> Deed | None:
+    """A deed that the same line of the program has done before, within the same retries."""
+    for index, deed in enumerate(net.deeds):
+        for earlier in net.deeds[:index]:
+            same = (earlier.origin, earlier.op) == (deed.origin, deed.op) and equal(earlier.input, deed.input)
+            if same and _attempts(net, earlier) & _attempts(net, deed):
+                return deed
+    return None
+
+
+def not_undone(net: Net) -> Deed | None:
+    """In an outcome: a deed that could be undone, though its scope was cancelled or an output has failed."""
+    arrivals = [net.arrived(port) for port in net.cells[INTERFACE].ports] if net.deeds else []
+    has_failed = any(cell and cell.agent in (ERROR, CANCELLED) for cell in arrivals)
+    for deed in net.deeds:
+        if can_be_undone(net, deed) and (has_failed or ledger.is_cancelled(net, deed.scopes)):
+            return deed
+    return None
+
+
+def _attempts(net: Net, deed: Deed) -> set[int]:
+    effect = net.world.program.document.effects[deed.op]
+    if effect.idempotent or effect.kind != "call":
+        return set()
+    return {scope for scope in deed.scopes if net.accounts[scope].policy.retries}
