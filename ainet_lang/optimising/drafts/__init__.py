@@ -1,0 +1,1 @@
+"""A program in a form that can be rewritten in place."""
