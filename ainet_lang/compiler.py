@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
-from importlib import resources
 from typing import NamedTuple
 
 from msgspec import structs
@@ -20,17 +18,26 @@ from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import CompiledSource, Source
 from ainet_types.types.messages import failures_among
 
+from . import library
 from .declarations import agents, effects, failures, nets, rules
 from .declarations.outcomes import Tests
 from .emitting.assembly import Assembly
 from .emitting.output import Output
 from .errors import Refusals, TooManyErrors, refusal
+from .flows import lowering as flows
 from .names.symbols import Symbols
 from .projects import modules, permissions
 from .projects.modules import Project
 from .syntax import tree
-from .syntax.parser import parse
 from .terms.scope import Unit
+
+
+class Terms(NamedTuple):
+    """The program as Core, for what is worked out from the source."""
+
+    symbols: Symbols
+    declarations: Sequence[tree.Declaration]
+    net: tree.NetDeclaration | None
 
 
 class Compilation(NamedTuple):
@@ -40,6 +47,7 @@ class Compilation(NamedTuple):
     diagnostics: tuple[Diagnostic, ...]
     effects: Mapping[str, tuple[str, ...]]  # those that each package asks for
     has_net: bool
+    terms: Terms
 
 
 def compile_path(path: FilePath) -> Compilation:
@@ -53,20 +61,16 @@ def compile_source(source: Source) -> Compilation:
         return _compile(modules.from_source(source))
 
 
-@cache
-def _prelude() -> Sequence[tree.Declaration]:
-    return parse(Source("<prelude>", resources.files(__package__).joinpath("prelude.ain").read_text("utf-8")))
-
-
 def _compile(project: Project) -> Compilation:
     refusals = Refusals()
     main = project.modules[0]
     assembly = Assembly({module.source: module.title for module in project.modules})
     try:
-        declared = [each for module in project.modules for each in module.declarations]
-        symbols = Symbols(declared, _prelude(), refusals)
+        standard, declared, net = _declarations(project, refusals)
+        packages = {each.source: each.package.name if each.package else "" for each in project.modules}
+        symbols = Symbols(declared, standard, packages, refusals)
         unit = Unit(symbols, Output(sum(len(module.source.text) for module in project.modules)))
-        written = _document(unit, declared, _net_of(main.declarations, refusals), assembly, refusals)
+        written = _document(unit, declared, net, assembly, refusals)
         for type_, message, fix in symbols.definitions.errors:
             refusals.add(refusal(type_.place, "E-TYPE-01", message, fix))
     except TooManyErrors:
@@ -88,10 +92,29 @@ def _compile(project: Project) -> Compilation:
         with suppress(TooManyErrors):
             refusals.add(error)
         raise CheckError(*refusals.diagnostics) from None
-    has_net = any(isinstance(each, tree.NetDeclaration) for each in main.declarations)
     return Compilation(
-        program, refusals.diagnostics, permissions.effects_by_package(project, symbols), has_net
+        program,
+        refusals.diagnostics,
+        permissions.effects_by_package(project, [*declared, *filter(None, [net])], symbols),
+        net is not None,
+        Terms(symbols, declared, net),
     )
+
+
+def _declarations(
+    project: Project, refusals: Refusals
+) -> tuple[list[tree.Declaration], list[tree.Declaration], tree.NetDeclaration | None]:
+    """Those of the library that are used; the program's own, with its flows as Core; and its net."""
+    own = [each for module in project.modules for each in module.declarations]
+    main = project.modules[0].declarations
+    net = _net_of(main, refusals)
+    written = [each for each in own if isinstance(each, tree.FlowDeclaration)]
+    standard = library.needed_by((module.source.text for module in project.modules), flows.uses(written))
+    if written:
+        last = [each for each in main if isinstance(each, tree.FlowDeclaration)][-1:] if net is None else []
+        lowered, entry = flows.lower(written, last[0] if last else None, [*standard, *own], refusals)
+        own, net = own + lowered, net or entry
+    return library.reached_from([*own, *filter(None, [net])], standard), own, net
 
 
 def _net_of(declarations: Sequence[tree.Declaration], refusals: Refusals) -> tree.NetDeclaration | None:

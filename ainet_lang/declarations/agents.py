@@ -37,7 +37,7 @@ def budget(unit: Unit, written: tree.Budget | None) -> document.Budget | UnsetTy
     if written.limits is None:
         return document.Budget(unbounded=True)
     for key, term in written.limits.items():
-        if key not in document.BUDGET_LIMITS:
+        if key not in (*document.BUDGET_LIMITS, "enforced"):
             fix = did_you_mean(
                 key, document.BUDGET_LIMITS, f"the limits are {listing(document.BUDGET_LIMITS)}"
             )

@@ -6,17 +6,25 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import UNSET
 
-from ainet_semantics.files.diagnostics import quote
+from ainet_semantics.files.diagnostics import listing, quote
 from ainet_semantics.ir import document
 from ainet_semantics.ir.agents import ERROR
+from ainet_semantics.ir.costs import DENIED, Cost
+from ainet_semantics.ir.expressions import Expression
 from ainet_types.types.data import ANY
 
+from .. import library
 from ..emitting.assembly import Assembly
 from ..errors import refusal
-from ..syntax.tree import Argument, EffectDeclaration
+from ..syntax.tree import Argument, EffectDeclaration, Term
 from ..terms import evaluation, values
 from ..terms.scope import Scope, Unit
+from ..terms.values import Data
 from .outcomes import Tests, implied_outcomes
+
+FAILURE_RATE = "failure_rate"  # only `ain cost` reads it
+_KINDS = ("timer", "clock", "input")
+_OWN_REASONS = (DENIED, "Timeout", "Stopped: ")  # the kernel and the library give these
 
 
 def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembly) -> document.Effect:
@@ -28,29 +36,72 @@ def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembl
             assembly.places[(*path, key)] = written.place
     if effect.outcomes is None:
         outcomes = implied_outcomes(op, definitions.data(effect.output) if effect.output else ANY, tests)
+        outcomes += _failures(effect, tests) if outcomes else []
     else:
         outcomes = list(_stated(unit, effect.outcomes))
         assembly.places |= {
             (*path, "outcomes", index): term.place for index, (_, term) in enumerate(effect.outcomes)
         }
+    outcomes += [document.Outcome(hang=True)] if effect.may_hang and outcomes else []
+    if effect.undoes:
+        assembly.places[(*path, "undoes")] = effect.undoes.place
+    if effect.kind and effect.kind.name not in _KINDS:
+        raise refusal(
+            effect.kind.place,
+            "E-EFFECT-02",
+            "there is no such kind of effect",
+            f"the kinds are {listing(_KINDS)}",
+        )
+    price = dict(_price(unit, effect.cost or ()))
+    price.pop(FAILURE_RATE, None)
+    assembly.places |= {(*path, "cost", label.name): term.place for label, term in effect.cost or () if label}
     return document.Effect(
         str(effect.input) if effect.input else UNSET,
         str(effect.output) if effect.output else UNSET,
         tuple(outcomes),
+        document.Price(**price) if price else UNSET,
+        effect.is_idempotent,
+        effect.undoes.name if effect.undoes else UNSET,
+        effect.kind.name if effect.kind else "call",  # type: ignore[arg-type]
         meta=assembly.locate(path, effect.name.place),
     )
 
 
-def _stated(unit: Unit, outcomes: Sequence[Argument]) -> Iterator[document.Outcome]:
+def _failures(effect: EffectDeclaration, tests: Tests) -> list[document.Outcome]:
+    """A lost reply differs from a plain failure only if it costs something, or must not be repeated."""
+    if effect.kind:
+        return []
+    failed = f"<{effect.name.name} failed>"
+    named = [each for each in tests.constants("reason") if type(each) is str and each not in _OWN_REASONS]
+    lost = [document.Outcome(error=failed, performed=True)] if effect.cost or not effect.is_idempotent else []
+    return [*(document.Outcome(error=each) for each in dict.fromkeys([failed, *named])), *lost]
+
+
+def _of_input(unit: Unit, term: Term, what: str) -> Data:
     scope = Scope.of(unit, "")
     scope.names["input"] = values.variable("input")
+    scope.in_library = term.place.source.name.startswith(library.FOLDER)
+    with scope.requiring_data(term.place, what):
+        return evaluation.data(scope, term)
+
+
+def _price(unit: Unit, parts: Sequence[Argument]) -> Iterator[tuple[str, Expression]]:
+    for label, term in parts:
+        if label is None or label.name not in (*Cost._fields, FAILURE_RATE):
+            fix = f"a cost has {listing([*Cost._fields, FAILURE_RATE])}"
+            raise refusal((label or term).place, "E-EFFECT-02", "this is no part of a cost", fix)
+        yield label.name, _of_input(unit, term, "a cost").expression
+
+
+def _stated(unit: Unit, outcomes: Sequence[Argument]) -> Iterator[document.Outcome]:
     for label, term in outcomes:
-        if label and label.name not in ("ok", "error"):
-            message = f"an outcome is `ok` or `error`, not {quote(label.name)}"
+        if label and label.name not in ("ok", "error", "lost"):
+            message = f"an outcome is `ok`, `error` or `lost`, not {quote(label.name)}"
             raise refusal(label.place, "E-EFFECT-02", message, 'write `outcomes { ok: 1, error: "down" }`')
-        with scope.requiring_data(term.place, "an outcome"):
-            data = evaluation.data(scope, term)
+        data = _of_input(unit, term, "an outcome")
         if label is None and data.carrier and data.carrier.agent == ERROR.name:
             yield document.Outcome(error=values.project(data.expression, "reason"))
+        elif label is None or label.name == "ok":
+            yield document.Outcome(ok=data.expression)
         else:
-            yield document.Outcome(**{label.name if label else "ok": data.expression})
+            yield document.Outcome(error=data.expression, performed=label.name == "lost")

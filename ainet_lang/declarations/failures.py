@@ -19,13 +19,13 @@ def forward(unit: Unit, failures: Collection[str]) -> None:
     output = unit.output
     for failure in sorted(failures):
         declared = {each.name: _forwarding(unit.symbols, each, failure) for each in unit.symbols.signatures()}
-        for name, forwarding in (declared | output.forwardings).items():
+        for name, forwarding in (declared | output.forwardings | {APPLY: Forwarding([1])}).items():
             if forwarding is None or name not in output.agents:
                 continue
             agent, place, _ = output.agents[name]
-            is_new = frozenset([name, failure]) not in output.rules
-            rule = output.rule(Side(name, agent.ports[1:], ""), Side(failure, (), failure), place)
-            rule.implicit = is_new
+            rule = output.rule(
+                Side(name, agent.ports[1:], ""), Side(failure, (), failure), place, implicit=True
+            )
             if rule.left.agent != name or (rule.cases and rule.cases[-1].when is True):
                 continue
             body = Body(rule.boundary)

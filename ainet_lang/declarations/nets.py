@@ -30,7 +30,7 @@ class NetDraft(NamedTuple):
     budget: document.Budget | None
 
     def assemble(self, assembly: Assembly) -> document.Net:
-        for name, written, _ in self.declaration.ports:
+        for name, written, *_ in self.declaration.ports:
             assembly.places["net", "port_types", name.name] = (written or name).place
         if self.declaration.budget:
             assembly.places["net", "budget"] = self.declaration.budget.place
@@ -46,7 +46,7 @@ class NetDraft(NamedTuple):
 
 def lower(unit: Unit, net: NetDeclaration) -> NetDraft:
     ports: dict[str, tuple[Name, Type | None]] = {}
-    for name, written, _ in net.ports:
+    for name, written, *_ in net.ports:
         if name.name in ports:
             raise refusal(name.place, "E-NAME-01", f"{quote(name.name)} is listed twice", "rename one")
         ports[name.name] = name, unit.symbols.port(written) if written else None
@@ -62,7 +62,7 @@ def lower(unit: Unit, net: NetDeclaration) -> NetDraft:
             scope.names[name.name] = scope.wiring.add(
                 Wire(name.name, name.place, next(segments), port, f"net.{name.name}")
             )
-    if statements.build(scope, net.body, None if free else 0):
+    if statements.build_into(scope, net.body, None if free else 0):
         free[RESULT_PORT] = None
     return NetDraft(net, scope.finish(), free, agents.budget(unit, net.budget) or None)
 

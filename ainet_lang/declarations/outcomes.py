@@ -17,9 +17,13 @@ from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.values import EXACT, Number
 from ainet_types.types.data import BOOL, FLOAT, NAT, NUMBERS, TAG, UNIT, Data, Exactly, ListOf, OneOf, Record
 
+from . import thresholds
+
 MAX_OUTCOMES = 256
 _LONGEST_LIST = 100
+_MOST_SETTINGS = 16
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_ARITHMETIC = {"+", "-", "*", "div", "mod"}
 _CONNECTIVES = ("and", "or", "not")
 _WHOLE, _LENGTH = "value", "#"  # the field of a Result; the prefix for the length of a field
 
@@ -35,8 +39,7 @@ class Tests:
         self._next: defaultdict[str, set[str]] = defaultdict(set)  # the fields that a field's value goes into
         self._previous: defaultdict[str, set[str]] = defaultdict(set)
         self._given: defaultdict[str, list[Expression]] = defaultdict(list)
-        self._compared: defaultdict[str, list[Expression]] = defaultdict(list)
-        self._rivals: defaultdict[str, set[str]] = defaultdict(set)
+        self._comparisons: defaultdict[str, list[tuple[Expression, Expression]]] = defaultdict(list)
         self._tested: set[str] = set()
         cases = [case for rule in rules for case in rule.cases]
         for case in cases:
@@ -55,11 +58,35 @@ class Tests:
                     *_closure([_LENGTH + each for each in fields], self._next),
                 }
             )
-        rivals = _closure([rival for each in fields for rival in self._rivals[each]], self._previous)
         return [
-            *(constant for each in fields for constant in self._compared[each]),
-            *(constant for each in rivals for constant in self._given[each]),
+            each
+            for tested in fields
+            for sides in self._comparisons[tested]
+            for each in self._turns(tested, *sides)
         ]
+
+    def _turns(self, field: str, side: Expression, other: Expression) -> list[Expression]:
+        """The values of the field at which the comparison may turn, for the values that the rest may have."""
+        rivals = list(dict.fromkeys(each for each in _fields([side, other]) if each != field))
+        given = [
+            [each for source in _closure([rival], self._previous) for each in self._given[source]]
+            for rival in rivals
+        ]
+        is_direct = type(side) is dict and not _ARITHMETIC & side.keys()
+        found = _constants(other) * (is_direct or "mod" in side) + [
+            each for values in given for each in values if type(each) is str
+        ]
+        if _fields(other):
+            found += [1, ""]  # so that two answers may be equal, or not
+        numbers = [
+            list(dict.fromkeys([*(each for each in values if type(each) in (int, Decimal)), 1]))
+            for values in given
+        ]
+        for values in itertools.islice(itertools.product(*numbers), _MOST_SETTINGS):
+            found += thresholds.roots(
+                {"-": [side, other]}, field, dict(zip(rivals, values, strict=True)), _fields
+            )
+        return found
 
     def is_tested(self, field: str) -> bool:
         return not self._tested.isdisjoint(_closure([field], self._next))
@@ -85,14 +112,12 @@ class Tests:
             for field, part in operands.items():
                 self._assign(field, part)
             operands = list(operands.values())
-        elif operator in _COMPARISONS:
-            for one, other in (operands, operands[::-1]):
+        elif operator in _COMPARISONS or operator in ("div", "mod"):
+            sides = operands if operator in _COMPARISONS else [operands[1], 0]  # a divisor may be zero
+            for one, other in (sides, sides[::-1]):
                 for field in _fields(one):
                     self._tested.add(field)
-                    self._compared[field] += _solutions(one, other)
-                    if rivals := _fields(other):
-                        self._rivals[field].update(rivals)
-                        self._compared[field] += [1, ""]  # so that two answers may be equal, or not
+                    self._comparisons[field].append((one, other))
         for index, part in enumerate(operands):
             self._scan(part, is_condition=operator in _CONNECTIVES or (operator, index) == ("if", 0))
 
@@ -104,10 +129,7 @@ def implied_outcomes(op: str, output: Data, tests: Tests) -> list[document.Outco
             answers = _values(output, op, _WHOLE, tests, only_tested)
         except TooMany:
             continue
-        return [
-            *(document.Outcome(ok=each) for each in answers),
-            document.Outcome(error=f"<{op} failed>"),
-        ] + [document.Outcome(error=each) for each in dict.fromkeys(_texts(tests.constants("reason")))]
+        return [document.Outcome(ok=each) for each in answers]
     return []
 
 
@@ -172,23 +194,6 @@ def _around(constants: Sequence[Expression], kind: Data) -> list[Number]:
 
 def _texts(constants: Iterable[Expression]) -> Iterator[str]:
     return (each for each in constants if type(each) is str)
-
-
-def _solutions(side: Expression, other: Expression) -> list[Expression]:
-    """The values of the fields in `side` at which the comparison may turn."""
-    match side:
-        case {"+": [inner, int() | Decimal() as step]} | {"+": [int() | Decimal() as step, inner]}:
-            return _solutions(inner, {"-": [other, step]})
-        case {"-": [inner, int() | Decimal() as step]}:
-            return _solutions(inner, {"+": [other, step]})
-        case {"*": [inner, int() | Decimal() as step]} | {"*": [int() | Decimal() as step, inner]} if step:
-            return _solutions(inner, {"div": [other, step]})
-        case {"div": [inner, int() | Decimal() as step]}:
-            return [
-                *_solutions(inner, {"*": [other, step]}),
-                *_solutions(inner, {"*": [{"+": [other, 1]}, step]}),
-            ]
-    return _constants(other)
 
 
 def _constants(expression: Expression) -> list[Expression]:

@@ -19,10 +19,9 @@ from ..names.signatures import Signature
 from ..names.symbols import Symbols
 from ..syntax import tree
 from ..syntax.tree import Name, RuleDeclaration, Term
-from ..terms import cells, evaluation, statements, values
+from ..terms import cells, patterns, statements
+from ..terms.patterns import Pattern
 from ..terms.scope import Scope, Unit
-from . import patterns
-from .patterns import Pattern
 
 
 class _Entry(NamedTuple):
@@ -56,10 +55,10 @@ def lower(unit: Unit, declared: Iterable[RuleDeclaration], refusals: Refusals) -
 def finish_generated(unit: Unit, refusals: Refusals) -> None:
     while unit.output.unfinished:
         rule, finish = unit.output.unfinished.popleft()
-        rule.is_broken = True
+        was_broken, rule.is_broken = rule.is_broken, True
         with refusals.noting():
             finish()
-            rule.is_broken = False
+            rule.is_broken = was_broken
 
 
 def _by_agent(
@@ -145,7 +144,12 @@ def _lower(unit: Unit, signature: Signature, entry: _Entry) -> None:
     if entry.partner:
         cells.settle(entry.partner)
     others = [patterns.of_agent(entry.partner, entry.other)] if entry.partner else []
-    for other in others or patterns.of_message(unit, entry.other, own):
+    if own.principal is None:
+        raise refusal(
+            own.place, "E-RULE-02", "both sides of this rule are messages", "make one side an `agent`"
+        )
+    port = signature.types.get(signature.ports[0])
+    for other in others or patterns.of_message(unit, entry.other, port, own.principal):
         left = own.side()
         rule = unit.output.rule(
             left, other.side(left), Place(own.place.source, _span(own.place, other.place))
@@ -181,20 +185,15 @@ def _case(
     tests = patterns.bind(scope, pair[0], rule.left.variable, boundary[:split])
     tests += patterns.bind(scope, pair[1], rule.right.variable, boundary[split:])
     _check_principals(scope, pair)
-    if case.guard:
-        with scope.requiring_data(case.guard.place, "a guard"):
-            tests.append(evaluation.data(scope, case.guard))
-        for wire, place in tests[-1].reads.items():
-            message = f"a guard sees only the data of the two cells, and {quote(wire.name)} is a port"
-            raise refusal(place, "E-TERM-01", message, "test it in the body: `if ... then ... else ...`")
+    when = patterns.guard_of(scope, tests, case.guard, rule.place)
     ports = [port for pattern in pair for port in pattern.ports]
     results = [index for index, port in enumerate(ports) if port.pattern is None]
     if len(results) > 1:
         raise refusal(rule.place, "E-CELL-02", "both sides leave out a port", "name one of them")
     place = case.body[0].place
     if not results:
-        statements.build(scope, case.body)
-    elif not statements.build(scope, case.body, results[0], cells.dual(ports[results[0]].type)):
+        statements.build_into(scope, case.body)
+    elif not statements.build_into(scope, case.body, results[0], cells.dual(ports[results[0]].type)):
         name = ports[results[0]].name
         fix = "name that port in the pattern, or end the rule with a value for it"
         raise refusal(
@@ -204,14 +203,7 @@ def _case(
             fix,
             ports=(f"{actor.name}.{name}",),
         )
-    when = (
-        values.operation("and", tests, place).expression
-        if tests[1:]
-        else tests[0].expression
-        if tests
-        else True
-    )
-    return CaseDraft(scope.finish(), place, when, case.guard.place if case.guard else rule.place)
+    return CaseDraft(scope.finish(), place, when, (case.guard or rule).place, scope.source_names())
 
 
 def _check_principals(scope: Scope, pair: Sequence[Pattern]) -> None:

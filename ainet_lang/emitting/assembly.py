@@ -19,7 +19,7 @@ class Assembly:
         self.places: dict[Path, Place] = {}
         self._titles = titles
 
-    def locate(self, path: Path, place: Place) -> dict[str, str]:
+    def locate(self, path: Path, place: Place) -> dict[str, Any]:
         """The `meta` of the part at `path`."""
         self.places[path] = place
         line, column = place.source.position(place.span.start)
@@ -56,9 +56,8 @@ class Assembly:
         for index, case in enumerate(() if rule.is_broken else rule.cases):
             at = (*path, "cases", index)
             self.places[(*at, "when")] = case.when_place or case.place
-            cases.append(
-                document.Case(case.when, **self.body(case.body, at), meta=self.locate(at, case.place))
-            )
+            meta = self.locate(at, case.place) | ({"names": case.names} if case.names else {})
+            cases.append(document.Case(case.when, **self.body(case.body, at), meta=meta))
         names, split = rule.boundary, len(rule.left.aux)
         left, right = _pattern(rule.left, names[:split]), _pattern(rule.right, names[split:])
         return document.Rule(left, right, tuple(cases), rule.implicit, meta=self.locate(path, rule.place))

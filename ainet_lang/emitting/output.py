@@ -30,6 +30,7 @@ class CaseDraft(NamedTuple):
     place: Place
     when: Expression = True
     when_place: Place | None = None
+    names: Mapping[str, str] = {}  # the source's name for each path of a variable
 
 
 @dataclass(eq=False)
@@ -80,8 +81,9 @@ class Output:
         if name not in self.agents and name not in BUILT_IN_NAMES:
             self.agents[name] = AgentDraft(agent, place)
 
-    def rule(self, left: Side, right: Side, place: Place) -> RuleDraft:
-        return self.rules.setdefault(frozenset([left.agent, right.agent]), RuleDraft(left, right, place))
+    def rule(self, left: Side, right: Side, place: Place, *, implicit: bool = False) -> RuleDraft:
+        pair = frozenset([left.agent, right.agent])
+        return self.rules.setdefault(pair, RuleDraft(left, right, place, implicit=implicit))
 
     def fresh_name(self, owner: str, kind: str) -> str:
         stem = f"{owner}/{kind}"

@@ -39,6 +39,7 @@ class Step(NamedTuple):
     place: Place
     taken: Segment
     left: Segment | None
+    is_loan: bool = False  # it takes a copy, and leaves the wire at once
 
 
 @dataclass(eq=False)
@@ -51,6 +52,8 @@ class Wire:
     may_copy: bool = False
     may_drop: bool = False
     adapts: bool = False  # it carries plain data that has no name of its own yet
+    is_ambient: bool = False  # each mention of it is a copy of its own
+    is_left_over: bool = False  # nothing uses what its last step leaves
     steps: list[Step] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
 
@@ -89,6 +92,12 @@ class Wiring:
         wire.steps.append(Step(place, self.body.segment(wire.name, place), left))
         wire.type = END if left is None else rest
         return wire.steps[-1]
+
+    def lend(self, wire: Wire, place: Place) -> Segment:
+        wire.steps.append(
+            Step(place, self.body.segment(wire.name, place), self.body.segment(wire.name), True)
+        )
+        return wire.steps[-1].taken
 
     def copy(
         self, original: Segment, copies: Sequence[Segment], place: Place, node: str | None = None
@@ -135,7 +144,13 @@ class Wiring:
             end = first.segment
         for step in wire.steps:
             assert end is not None
-            self.body.link(end, step.taken)
+            if step.is_loan and step is wire.steps[-1] and not uses:
+                self.body.link(end, step.taken)
+                return
+            if step.is_loan and step.left is not None:
+                self.copy(end, [step.taken, step.left], step.place)
+            else:
+                self.body.link(end, step.taken)
             end = step.left
         if end is None or wire.is_awaited:
             for use in [
@@ -157,6 +172,7 @@ class Wiring:
         elif wire.may_drop or (
             wire.type and (wire.type.kind == "end" or (wire.steps and wire.type.capability))
         ):
+            wire.is_left_over = True
             self.body.erase(end, wire.place)
         else:
             raise _unused(wire)
@@ -190,11 +206,11 @@ def _is_session(agent: str) -> bool:
 def _unused(wire: Wire) -> CheckError:
     if wire.steps:
         message = f"the session on {quote(wire.name)} is left unfinished: `{wire.type}` is still to come"
-        fix = f"go on with it, hand it to an agent, or abandon it with `| drop({wire.name})`"
+        fix = f"go on with it, hand it to an agent, or abandon it with `drop({wire.name})`"
         return _linearity(wire, [wire.steps[-1].place], message, fix)
     message = f"{'port' if wire.port else 'wire'} {quote(wire.name)} is never used"
     verb = "send on it" if wire.type and emits(wire.type) else "pass it on"
-    return _linearity(wire, [wire.place], message, f"{verb}, or erase it with `| drop({wire.name})`")
+    return _linearity(wire, [wire.place], message, f"{verb}, or erase it: start with `drop({wire.name}) |`")
 
 
 def _one_end(wire: Wire, known: Iterable[str]) -> CheckError:

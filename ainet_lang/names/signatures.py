@@ -90,6 +90,7 @@ class Carrier(NamedTuple):
     agent: str
     fields: tuple[str, ...] = ("value",)
     is_whole: bool = True
+    type: str = ""  # the named type, if it carries one
 
 
 PLAIN = Carrier(RESULT.name)

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir.agents import BUILT_IN_NAMES, CANCEL, CANCELLED, CON, ERA, ERROR, RESULT
-from ainet_semantics.ir.source import Place
+from ainet_semantics.ir.source import Place, Source
 from ainet_types.notation.syntax import Written
 from ainet_types.types.data import Record
-from ainet_types.types.definitions import BUILT_IN_TYPES, Definitions
+from ainet_types.types.definitions import BUILT_IN_TYPES, Definitions, cell_of
 from ainet_types.types.messages import APPLY, CONTINUES, DELEGATE, as_input, constructors
 from ainet_types.types.sessions import UNTYPED, Type
 
@@ -28,22 +28,37 @@ from . import variants
 from .signatures import PLAIN, Carrier, DataConstructor, Machine, Member, Signature, Traffic
 
 FUNCTIONS = {"text": 1, "len": 1, "pluck": 2, "append": 2, "slice": 3}  # and how many arguments each takes
+LIBRARY = "std."  # a name with this prefix is the library's, whatever the program declares
 SIZED_WAITER = re.compile(r"(Join|Select|Barrier)([1-9][0-9]{0,5})?")
 _RESERVED = frozenset(
-    [*BUILT_IN_NAMES, *BUILT_IN_TYPES, APPLY, DELEGATE, "Send", "drop", "dup", tree.WILDCARD]
+    [*BUILT_IN_NAMES, *BUILT_IN_TYPES, APPLY, DELEGATE, "Send", "Scope", "drop", "dup", tree.WILDCARD]
 )
+_UNWRITTEN = (
+    "Request",
+    "Effect",
+    "Pending",
+)  # Core has no use for these cells, so a type may have their names
 _NOWHERE_DATA = frozenset([ERROR.name, CANCEL.name, CANCELLED.name, "Message"])
 
 
 class Symbols:
     def __init__(
-        self, declared: Iterable[tree.Declaration], prelude: Iterable[tree.Declaration], refusals: Refusals
+        self,
+        declared: Iterable[tree.Declaration],
+        library: Sequence[tree.Declaration],
+        packages: Mapping[Source, str],
+        refusals: Refusals,
     ) -> None:
         self._refusals = refusals
         self._traffic: dict[Type, Traffic] = {}
         self.own: dict[str, Place] = {}  # the names that the program itself declares
         named = [each for each in declared if isinstance(each, tree.Named) and self._claim(each)]
-        named += [each for each in prelude if isinstance(each, tree.Named) and each.name.name not in self.own]
+        self._packages = packages
+        self._library = {each.name.name: each for each in library if isinstance(each, LetDeclaration)}
+        own = dict(self.own)
+        standard = (each for each in library if isinstance(each, tree.Named) and each.name.name not in own)
+        named += [each for each in standard if not isinstance(each, LetDeclaration) and self._claim(each)]
+        self.own = own
         self.effects = {each.name.name: each for each in named if isinstance(each, EffectDeclaration)}
         self.lets = {each.name.name: each for each in named if isinstance(each, LetDeclaration)}
         types = {each.name.name: each for each in named if isinstance(each, TypeDeclaration)}
@@ -85,12 +100,35 @@ class Symbols:
         for machine in self.machines.values():
             yield from machine.states.values()
 
+    def let(self, name: Name, *, in_library: bool) -> LetDeclaration | None:
+        standard = self._library.get(name.name.removeprefix(LIBRARY))
+        if in_library or (standard and self.is_standard(name, in_library=False)):
+            return standard
+        return self.lets.get(name.name)
+
+    def is_standard(self, name: Name, *, in_library: bool) -> bool:
+        """A program's own meaning for a name of the library holds only in the package that gives it."""
+        own = self.own.get(name.name)
+        return (
+            in_library
+            or own is None
+            or self._packages.get(own.source) != self._packages.get(name.place.source)
+        )
+
     def is_declared(self, name: str) -> bool:
         tables = (self.agents, self.machines, self.constructors, self.effects, self.lets, self._states)
-        return any(name in table for table in (*tables, FUNCTIONS)) or is_built_in(name)
+        return any(name in table for table in tables) or is_built_in(name)
 
     def spellings(self) -> list[str]:
-        return [*self.agents, *self.machines, *self.constructors, *self.lets, *FUNCTIONS, *sorted(_RESERVED)]
+        return [
+            *self.agents,
+            *self.machines,
+            *self.constructors,
+            *self.lets,
+            *self._library,
+            *FUNCTIONS,
+            *sorted(_RESERVED),
+        ]
 
     def port(self, written: Written) -> Type | None:
         """A type with no direction, such as that of a list of cells, is received."""
@@ -104,7 +142,11 @@ class Symbols:
         port = port.unfolded
         if port not in self._traffic:
             messages = {each.agent.removesuffix(CONTINUES): each for each in constructors(port)}
-            named = (name for name in messages if name == PLAIN.agent or name in self.types)
+            named = (
+                name
+                for name in messages
+                if name in self.carriers and (name == PLAIN.agent or self.carriers[name].type)
+            )
             self._traffic[port] = Traffic(messages, {name: self.carriers[name] for name in named})
         return self._traffic[port]
 
@@ -114,7 +156,10 @@ class Symbols:
             listed = [variant.name for variant in declaration.variants]
             names = listed if [each.name for each in listed] == [names[0].name] else names + listed
         for name in names:
-            if is_built_in(name.name):
+            is_message = (
+                isinstance(declaration, TypeDeclaration) and declaration.type and name.name in _UNWRITTEN
+            )
+            if is_built_in(name.name) and not is_message:
                 error = refusal(
                     name.place, "E-AGENT-01", f"the name {quote(name.name)} is built in", "rename it"
                 )
@@ -140,7 +185,8 @@ class Symbols:
     def _add_constructors(self, declaration: TypeDeclaration, written: Written) -> None:
         name, data = declaration.name.name, self.definitions.data(written)
         fields = tuple(data.fields) if isinstance(data, Record) else None
-        carrier = self.carriers[name] = Carrier(name) if fields is None else Carrier(name, fields, False)
+        carrier = Carrier(cell_of(name), fields or ("value",) * (fields is None), fields is None, name)
+        self.carriers[carrier.agent] = carrier
         self.constructors[name] = DataConstructor(name, carrier, fields)
         for variant in declaration.variants:
             tag = variant.name.name

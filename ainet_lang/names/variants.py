@@ -53,7 +53,7 @@ def as_cells(declaration: TypeDeclaration) -> Written:
 def _tagged(variant: Variant) -> Written:
     name = variant.name
     fields = {TAG: written("text", name.place, name.name)}
-    for field, type_, _ in variant.fields:
+    for field, type_, *_ in variant.fields:
         assert type_
         if field.name in fields:
             why = "tells variants apart" if field.name == TAG else "is listed twice"

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from ainet_types.notation.syntax import Written
+from collections.abc import Iterator, Sequence
 
 from ..names.symbols import Symbols
-from ..syntax import tree
+from ..syntax.tree import Declaration, EffectDeclaration, TypeDeclaration
+from ..syntax.uses import named_in, named_in_type, source_of
 from .modules import Project
 
 
-def effects_by_package(project: Project, symbols: Symbols) -> dict[str, tuple[str, ...]]:
+def effects_by_package(
+    project: Project, declared: Sequence[Declaration], symbols: Symbols
+) -> dict[str, tuple[str, ...]]:
     asked: dict[str, set[str]] = {package.name: set() for package in project.packages}
     for module in project.modules:
         if module.package:
-            asked[module.package.name].update(name for each in module.declarations for name in _names(each))
+            held = (each for each in declared if not isinstance(each, TypeDeclaration | EffectDeclaration))
+            own = (each for each in held if source_of(each) is module.source)
+            asked[module.package.name].update(name for each in own for name in named_in(each))
     for names in asked.values():
         waiting = list(names)
         for name in waiting:
             fresh = set(_mentioned(symbols, name)) - names
             names |= fresh
             waiting += fresh
-    return {package: tuple(sorted(names & symbols.effects.keys())) for package, names in asked.items()}
+    granted = {op for op, effect in symbols.effects.items() if not effect.kind or effect.kind.name != "input"}
+    return {package: tuple(sorted(names & granted)) for package, names in asked.items()}
 
 
 def _mentioned(symbols: Symbols, name: str) -> Iterator[str]:
@@ -33,33 +37,6 @@ def _mentioned(symbols: Symbols, name: str) -> Iterator[str]:
         symbols.types.get(name),
         *(each.written for each in (signature.members if signature else ())),
     ]:
-        yield from _in_type(written)
+        yield from named_in_type(written)
     if name in symbols.lets:
-        yield from _names(symbols.lets[name])
-
-
-def _names(declaration: tree.Declaration) -> Iterator[str]:
-    terms: list[tree.Term | None] = []
-    match declaration:
-        case tree.AgentDeclaration():
-            yield declaration.name.name
-        case tree.RuleDeclaration():
-            terms = [declaration.left, declaration.right]
-            terms += [
-                term for case in declaration.cases for each in case.body for term in (each.term, each.other)
-            ]
-        case tree.NetDeclaration():
-            yield from (name for port in declaration.ports for name in _in_type(port.type))
-            terms = [term for each in declaration.body for term in (each.term, each.other)]
-        case tree.LetDeclaration():
-            terms = [declaration.body]
-    for term in filter(None, terms):
-        yield from (name.name for name in tree.free_names(term))
-
-
-def _in_type(written: Written | None) -> Iterator[str]:
-    waiting = [written] if written else []
-    for each in waiting:
-        waiting += each.parts
-        if each.form == "name":
-            yield each.name
+        yield from named_in(symbols.lets[name])

@@ -21,9 +21,13 @@ from ainet_types.notation import parsing
 from ainet_types.notation.parsing import TypeBuilder, check_depth, name_of, place_of, syntax_error, text_of
 from ainet_types.notation.syntax import Written
 
+from . import flow_tree as flow
 from . import literals, operators, tree
+from .flow_tree import Item
 from .tree import Argument, Literal, Name, Parameter, Statement, Term, Variant
 
+_GRAMMARS = ("grammar.lark", "flow.lark")
+_STAGE_OPTIONS = ("core", "retry", "timeout", "undo")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 
 
@@ -35,12 +39,14 @@ def parse(source: Source) -> Sequence[tree.Declaration]:
 
 @cache
 def _parser() -> Lark:
-    grammar = parsing.GRAMMAR + resources.files(__package__).joinpath("grammar.lark").read_text("utf-8")
+    grammar = parsing.GRAMMAR + "".join(
+        resources.files(__package__).joinpath(each).read_text("utf-8") for each in _GRAMMARS
+    )
     # Making the tables takes longer than all the rest of checking a file.
     key = hashlib.sha256(f"{grammar}{lark.__version__}{sys.version_info[:2]}".encode()).hexdigest()[:16]
     folder = cache_directory()
     tables = str(folder / f"core-{key}.lark") if folder else False
-    return Lark(grammar, start="module", parser="lalr", transformer=_DeclarationBuilder(), cache=tables)
+    return Lark(grammar, start="module", parser="lalr", transformer=_FlowBuilder(), cache=tables)
 
 
 class _Clause(NamedTuple):
@@ -159,6 +165,20 @@ class _TermBuilder(TypeBuilder):
             body = tree.Function(*_over(place_of(keyword, body), [body]), parameter, body)
         return body
 
+    def block(self, keyword: Token, body: tuple[Statement, ...], closing: Token) -> Term:
+        inner = [term for each in body for term in (each.term, each.other) if term]
+        return tree.Block(*_over(place_of(keyword, closing), inner), body)
+
+    def arm(self, pattern: Term, _keyword: Token | None, guard: Term | None, body: Term) -> tree.Arm:
+        return tree.Arm(pattern, guard, body)
+
+    def match_term(self, keyword: Token, subject: Term, *rest: Any) -> Term:
+        inner = [subject, *(term for arm in rest[:-1] for term in arm if term)]
+        return tree.Match(*_over(place_of(keyword, rest[-1]), inner), subject, rest[:-1])
+
+    def with_default(self, parameter: Parameter, default: Term) -> Parameter:
+        return parameter._replace(default=default)
+
     def typed_parameter(self, name: Token, written: Written | None = None) -> Parameter:
         return Parameter(_name(name), written)
 
@@ -207,14 +227,17 @@ class _DeclarationBuilder(_TermBuilder):
         return Variant(_name(name), parameters_of(fields) if isinstance(fields, Written) else fields)
 
     def effect_part(self, keyword: Token, *rest: Any) -> _Clause:
-        content = _arguments(rest[1:-1]) if keyword == "outcomes" else rest[0]
+        content = rest[0] if rest else True
+        if keyword in ("outcomes", "cost"):
+            content = _arguments(rest[1:-1])
+        elif keyword in ("undoes", "kind"):
+            content = _name(rest[0])
         return _Clause(place_of(keyword), str(keyword), content)
 
     def effect_declaration(self, name: Token, *parts: _Clause) -> tree.EffectDeclaration:
         given = _clauses(parts)
-        return tree.EffectDeclaration(
-            _name(name), given.get("input"), given.get("output"), given.get("outcomes")
-        )
+        valued = (given.get(key) for key in ("input", "output", "outcomes", "cost", "undoes", "kind"))
+        return tree.EffectDeclaration(_name(name), *valued, "idempotent" in given, "may" in given)  # type: ignore[call-arg,arg-type]
 
     def effect_row(self, keyword: Token, *names: Token | None) -> _Clause:
         return _Clause(place_of(keyword), "effects", tuple(map(_name, filter(None, names))))
@@ -265,9 +288,11 @@ class _DeclarationBuilder(_TermBuilder):
         return tree.RuleDeclaration(left, right, cases)
 
     def let_declaration(
-        self, name: Token, parameters: tuple[Parameter, ...] | None, body: Term
+        self, name: Token, method: Token | None, parameters: tuple[Parameter, ...] | None, body: Term
     ) -> tree.LetDeclaration:
         own, bound = _name(name), frozenset(each.name.name for each in parameters or ())
+        if method:
+            own = Name(place_of(name, method), 1, f"{own.name}.{name_of(method)}")
         recurs = any(each.name == own.name for each in tree.free_names(body, bound))
         return tree.LetDeclaration(own, parameters or (), body, recurs)
 
@@ -276,6 +301,83 @@ class _DeclarationBuilder(_TermBuilder):
         return tree.NetDeclaration(
             place_of(keyword), ports or (), budget and budget.content, body or (), service is not None
         )
+
+
+@v_args(inline=True)
+class _FlowBuilder(_DeclarationBuilder):
+    def flow_declaration(self, name: Token, items: tuple[Item, ...], _closing: Token) -> tree.FlowDeclaration:
+        return tree.FlowDeclaration(_name(name), items)
+
+    def flow_items(self, *written: Item) -> tuple[Item, ...]:
+        items: list[Item] = []
+        for item in written:
+            is_option = isinstance(item, flow.Option) and item.name.name in _STAGE_OPTIONS
+            if (
+                isinstance(item, flow.Option)
+                and is_option
+                and items
+                and isinstance(items[-1], flow.Stage | flow.Chain)
+            ):
+                items[-1] = items[-1]._replace(options=(*items[-1].options, item))
+            else:
+                items.append(item)
+        return tuple(items)
+
+    def flow_input(self, _keyword: Token, parameter: Parameter, default: Term | None) -> Item:
+        return flow.Input(parameter._replace(default=default))
+
+    def flow_output(self, _keyword: Token, parameter: Parameter) -> Item:
+        return flow.Output(parameter)
+
+    def flow_budget(self, clause: _Clause) -> Any:
+        return clause.content
+
+    def flow_agent(self, name: Token, kind: Term) -> Item:
+        callee, settings = tree.as_call(kind)
+        return flow.Instance(_name(name), callee, tuple(settings))
+
+    def flow_stage(self, name: Token, source: flow.Source) -> Item:
+        return flow.Stage(_name(name), source)
+
+    def flow_option(self, name: Token, value: Term) -> Item:
+        return flow.Option(_name(name), value)
+
+    def flow_until(self, keyword: Token, condition: Term) -> Item:
+        return flow.Until(place_of(keyword, condition), condition)
+
+    def flow_supervise(self, keyword: Token, *rest: Any) -> Item:
+        return flow.Supervise(place_of(keyword, rest[-1]), _name(rest[0]) if rest[2:] else None, rest[-2])
+
+    def flow_chain(self, *links: flow.Source) -> Item:
+        return flow.Chain(links)
+
+    def flow_if(self, keyword: Token, condition: Term, then: Any, closing: Token, otherwise: Any) -> Item:
+        later = (otherwise,) if isinstance(otherwise, flow.If) else otherwise or ()
+        return flow.If(place_of(keyword, closing), condition, then, later)
+
+    def flow_par(self, keyword: Token, items: tuple[Item, ...], closing: Token) -> flow.Source:
+        return flow.Par(place_of(keyword, closing), items)
+
+    def flow_race(self, keyword: Token, items: tuple[Item, ...], closing: Token) -> flow.Source:
+        return flow.Race(place_of(keyword, closing), items)
+
+    def flow_with(self, keyword: Token, *rest: Any) -> flow.Source:
+        return flow.With(place_of(keyword, rest[-1]), rest[:-2], rest[-2])
+
+    def modifier(self, name: Token, *rest: Any) -> Term:
+        return self.call(_name(name), name, *rest)
+
+    def flow_join(self, keyword: Token, *rest: Any) -> flow.Source:
+        return flow.Join(
+            place_of(keyword, rest[-2]), self.record_term(*rest[:-1]), rest[-1] and _name(rest[-1])
+        )
+
+    def flow_loop(self, keyword: Token, name: Token, start: Term, label: Token, *rest: Any) -> flow.Source:
+        if label != "rounds":
+            raise syntax_error(
+                place_of(label), "a loop states how many rounds it may take", "write `rounds: 3`"
+            )
+        return flow.Loop(place_of(keyword, rest[-1]), _name(name), start, *rest[:-1])
 
 
 def parameters_of(record: Written) -> tuple[Parameter, ...]:

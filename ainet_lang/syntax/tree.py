@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ainet_semantics.ir.source import Place, Source, Span
 from ainet_semantics.ir.values import Number
@@ -84,6 +84,7 @@ class Parameter(NamedTuple):
     name: Name
     type: Written | None
     must_be_port: bool = False
+    default: Term | None = None
 
 
 class Function(Term, frozen=True):
@@ -104,6 +105,22 @@ class Statement(Struct, frozen=True):
     other: Term | None = None
     copies: tuple[Name, ...] = ()
     node: str | None = None
+    is_data: bool = False  # the name that it gives is that of plain data, which may be used freely
+
+
+class Block(Term, frozen=True):
+    statements: tuple[Statement, ...]
+
+
+class Arm(NamedTuple):
+    pattern: Term
+    guard: Term | None
+    body: Term
+
+
+class Match(Term, frozen=True):
+    subject: Term
+    arms: tuple[Arm, ...]
 
 
 class Case(NamedTuple):
@@ -136,7 +153,12 @@ class EffectDeclaration(NamedTuple):
     name: Name
     input: Written | None
     output: Written | None
-    outcomes: tuple[Argument, ...] | None
+    outcomes: tuple[Argument, ...] | None = None
+    cost: tuple[Argument, ...] | None = None
+    undoes: Name | None = None
+    kind: Name | None = None
+    is_idempotent: bool = False
+    may_hang: bool = False
 
 
 class AgentDeclaration(NamedTuple):
@@ -170,8 +192,13 @@ class NetDeclaration(NamedTuple):
     service: bool
 
 
+class FlowDeclaration(NamedTuple):
+    name: Name
+    items: tuple[Any, ...]  # see flow_tree
+
+
 Named: TypeAlias = TypeDeclaration | EffectDeclaration | AgentDeclaration | LetDeclaration
-Declaration: TypeAlias = Named | Import | RuleDeclaration | NetDeclaration
+Declaration: TypeAlias = Named | Import | RuleDeclaration | NetDeclaration | FlowDeclaration
 
 
 def parts(term: Term) -> Sequence[Term]:
@@ -194,18 +221,71 @@ def parts(term: Term) -> Sequence[Term]:
             return [term.body]
         case Placed():
             return [term.term]
+        case Block():
+            return [
+                part for each in term.statements for part in (each.term, each.other, *each.copies) if part
+            ]
+        case Match():
+            return [term.subject, *(part for arm in term.arms for part in arm if part)]
     return ()
 
 
-def free_names(term: Term, bound: frozenset[str] = frozenset()) -> Iterator[Name]:
-    waiting = [(term, bound)]
+def rebuilt(term: Term, change: Callable[[Term], Term], place: Place | None = None) -> Term:
+    """The term with each of its direct parts changed; and, if a place is given, moved there."""
+
+    def part(each: Any) -> Any:
+        if isinstance(each, Term):
+            return change(each)
+        if isinstance(each, Place):
+            return place or each
+        if isinstance(each, Argument):  # a label is no term of the program
+            return Argument(
+                each.label and structs.replace(each.label, place=part(each.label.place)), change(each.term)
+            )
+        if isinstance(each, Arm | Parameter):
+            return type(each)(*map(part, each))
+        if isinstance(each, Statement):
+            return Statement(*map(part, structs.astuple(each)))
+        if isinstance(each, dict):
+            return {name: part(value) for name, value in each.items()}
+        return tuple(map(part, each)) if isinstance(each, tuple) else each
+
+    return type(term)(*map(part, structs.astuple(term)))
+
+
+def moved(term: Term, place: Place) -> Term:
+    return rebuilt(term, lambda part: moved(part, place), place)
+
+
+def mentions(term: Term, bound: frozenset[str] = frozenset()) -> Iterator[tuple[Name, bool]]:
+    """Each name that no parameter or pattern binds, and whether it is sure to be no new wire."""
+    waiting = [(term, bound, False)]
     while waiting:
-        term, bound = waiting.pop()
+        term, bound, in_block = waiting.pop()
         if isinstance(term, Name) and term.name not in bound:
-            yield term
-        elif isinstance(term, Function):
-            bound |= {term.parameter.name.name}
-        waiting += [(part, bound) for part in reversed(parts(term))]
+            yield term, in_block
+        elif isinstance(term, Match):
+            for pattern, guard, body in reversed(term.arms):
+                names = list(free_names(pattern))
+                inner = bound | {
+                    each.name for each in names if each.name != WILDCARD and not each.name[0].isupper()
+                }
+                waiting += [(part, inner, in_block) for part in (body, guard) if part]
+                waiting += [(each, inner, True) for each in names]
+            waiting.append((term.subject, bound, in_block))
+        elif isinstance(term, Call) and isinstance(term.callee, Name):  # a wire is named before it is called
+            waiting += [(argument.term, bound, in_block) for argument in reversed(term.arguments)]
+            waiting.append((term.callee, bound, True))
+        elif isinstance(term, Call) and isinstance(term.callee, Field) and term.callee.name != "call":
+            waiting += [(argument.term, bound, in_block) for argument in reversed(term.arguments)]
+            waiting.append((term.callee.owner, bound, True))
+        else:
+            bound |= {term.parameter.name.name} if isinstance(term, Function) else set()
+            waiting += [(part, bound, in_block or isinstance(term, Block)) for part in reversed(parts(term))]
+
+
+def free_names(term: Term, bound: frozenset[str] = frozenset()) -> Iterator[Name]:
+    return (name for name, _ in mentions(term, bound))
 
 
 def as_call(term: Term) -> tuple[Term, Sequence[Argument]]:

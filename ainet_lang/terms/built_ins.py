@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ainet_semantics.files.diagnostics import listing, quote
-from ainet_semantics.ir.agents import AMB, DUP
+from ainet_semantics.ir.agents import AMB, DUP, SCOPE
+from ainet_semantics.ir.costs import Policy
 from ainet_semantics.ir.source import Place
 from ainet_types.types.sessions import NEXT, UNTYPED, Shape, Type, step
 
@@ -17,7 +18,7 @@ from ..names.signatures import match
 from ..names.symbols import Symbols
 from ..syntax import tree
 from ..syntax.tree import Call, Term, TupleTerm
-from . import evaluation, messages, statements, suspensions
+from . import evaluation, messages, statements, suspensions, values
 from .scope import Scope
 from .values import Data, Value
 
@@ -101,8 +102,6 @@ def _items(term: Term) -> Sequence[Term]:
 
 def _tuple_type(parts: Sequence[Value]) -> Type | None:
     payloads = [_payload(each) for each in parts]
-    if not any(payloads):
-        return None
     shape = Shape("tuple", parts={f"x{number}": each or UNTYPED for number, each in enumerate(payloads, 1)})
     return step("receive", Type(shape))
 
@@ -136,6 +135,22 @@ def _dup(scope: Scope, call: Call) -> None:
     )
 
 
+def _scope(scope: Scope, call: Call) -> Wire:
+    """It stands for its argument, in a new scope."""
+    scope.need_cells()
+    options = ["cancel", *Policy._fields]
+    given = match("Scope", ["job", *options], call.arguments, call.place, optional=options)
+    job = evaluation.value(scope, term := given.pop("job"))
+    segment, result = scope.result(call.place, scope.type_of(job) if isinstance(job, Wire) else None)
+    cancel = messages.end(scope, given.pop("cancel"), None) if "cancel" in given else scope.erased(call.place)
+    policy = values.record_of({key: evaluation.data(scope, each) for key, each in given.items()}, call.place)
+    segments = [messages.end_of(scope, job, term.place, None), segment, cancel]
+    suspensions.cell(
+        scope, SCOPE.name, segments, {"policy": (policy, call.place)}, call.place, Forwarding([1])
+    )
+    return result
+
+
 def _drop(scope: Scope, call: Call) -> None:
     scope.need_cells()
     for _, term in call.arguments:
@@ -155,10 +170,11 @@ def _misused(scope: Scope, call: Call) -> None:
     raise refusal(call.place, "E-CELL-04", f"{quote(name)} cannot be written like this", fix)
 
 
-BY_NAME: dict[str, Callable[[Scope, Call], None]] = {
+BY_NAME: dict[str, Callable[[Scope, Call], Wire | None]] = {
     "Send": lambda scope, call: messages.send(scope, call),
     AMB.name: _amb,
     DUP.name: _dup,
+    "Scope": _scope,
     "drop": _drop,
     **dict.fromkeys(["dup", "Tuple", "Apply", "Port", "Effect", "Request", "Pending"], _misused),
 }

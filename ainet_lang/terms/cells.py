@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
+from ainet_semantics.ir.agents import CANCEL, SCOPE
+from ainet_semantics.ir.costs import Policy
 from ainet_semantics.ir.source import Place
 from ainet_types.types.messages import as_input, emits
 from ainet_types.types.sessions import END, NEXT, Shape, Type
@@ -18,7 +20,7 @@ from ..errors import refusal
 from ..names.signatures import Machine, Signature, match
 from ..syntax import tree
 from ..syntax.tree import Call, Name, Term
-from . import evaluation, messages, suspensions, values
+from . import evaluation, messages, statements, suspensions, values
 from .scope import SAME_STATE, Scope
 from .values import Data
 
@@ -78,6 +80,8 @@ def create(scope: Scope, made: Instance, call: Call) -> Wire | None:
                 call.place, _own_type(signature) if signature.is_variant else dual(type_)
             )
             segments.append(segment)
+    if not (scope.actor and signature.declaration and scope.actor.declaration is signature.declaration):
+        _hold_to_budget(scope, signature, segments, call.place)
     _place(scope, signature, segments, data, call.place)
     return result
 
@@ -173,7 +177,36 @@ def _place(
     if scope.node is None and signature.declaration and signature.declaration.node is not None:
         scope = replace(scope, node=signature.declaration.node)
     outputs = [0] if signature.is_variant else list(map(signature.ports.index, signature.outputs))
-    suspensions.cell(scope, signature.name, segments, data, place, Forwarding(outputs))
+    hears = [
+        CANCEL.name in scope.symbols.traffic(signature.types.get(port)).messages for port in signature.ports
+    ]
+    ports = ["cancel" if cancels else port for port, cancels in zip(signature.ports, hears, strict=True)]
+    suspensions.cell(scope, signature.name, segments, data, place, Forwarding(outputs), ports=ports)
+
+
+def _hold_to_budget(scope: Scope, signature: Signature, segments: list[Segment], place: Place) -> None:
+    """All the agent's capabilities pass through one new scope."""
+    budget = signature.declaration and signature.declaration.budget
+    held = [
+        index
+        for index, port in enumerate(signature.ports)
+        if port in signature.types and signature.types[port].capability
+    ]
+    if not budget or not budget.limits or not held:
+        return
+    constants = Scope.of(scope.unit, "")
+    with constants.requiring_data(budget.place, "a limit"):
+        limits = {
+            key: evaluation.data(constants, term)
+            for key, term in budget.limits.items()
+            if key in Policy._fields
+        }
+    outer, inner = scope.body.segment(), scope.body.segment()
+    policy = {"policy": values.record_of(limits, place).expression}
+    scope.cell(SCOPE.name, [outer, inner, scope.erased(place)], place, policy, {"policy": budget.place})
+    scope.cell("Tuple", [outer, *(segments[index] for index in held)], place)
+    for index, segment in zip(held, statements.unpack(scope, inner, len(held), place), strict=True):
+        segments[index] = segment
 
 
 def _state_data(scope: Scope, made: Instance, place: Place) -> dict[str, tuple[Data, Place]]:
@@ -228,6 +261,7 @@ def _types_left(scope: Scope, state: Signature, given: Mapping[str, Term]) -> di
         if (
             isinstance(wire, Wire)
             and wire.type
+            and not suspensions.is_partly_known(wire.type)
             and (port == state.ports[0] or wire.port.endswith(f".{port}"))
         ):
             left[port] = END if wire.is_awaited else wire.type

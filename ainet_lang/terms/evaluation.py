@@ -14,8 +14,8 @@ from ..errors import refusal
 from ..names.signatures import DataConstructor, match
 from ..names.symbols import FUNCTIONS, SIZED_WAITER
 from ..syntax import tree
-from ..syntax.tree import Call, Name, Term
-from . import built_ins, cells, functions, messages, values
+from ..syntax.tree import Call, LetDeclaration, Name, Term
+from . import branches, built_ins, cells, functions, messages, statements, values
 from .scope import NeedsCells, Scope
 from .values import Data, Value
 
@@ -72,7 +72,12 @@ def evaluate(
             case tree.Label():
                 return messages.label(scope, term)
             case tree.Conditional():
-                return functions.conditional(scope, term, wanted, is_statement)
+                return branches.conditional(scope, term, wanted, is_statement)
+            case tree.Match():
+                return branches.matching(scope, term, wanted, is_statement)
+            case tree.Block():
+                inner = replace(scope, names=dict(scope.names))
+                return statements.build(inner, term.statements, wanted, is_statement=is_statement)
             case tree.Function():
                 return functions.closure(scope, term, wanted)
         assert isinstance(term, tree.Placed)
@@ -85,7 +90,7 @@ def look_up(scope: Scope, name: Name) -> Value | None:
     """What a name stands for in this body. None if it is one of the program's."""
     if name.name in scope.names:
         return scope.names[name.name]
-    if is_global(scope, name.name):
+    if is_global(scope, name):
         return None
     if not scope.is_open:
         raise unknown(scope, name, "E-NAME-02", "name")
@@ -93,13 +98,28 @@ def look_up(scope: Scope, name: Name) -> Value | None:
     return wire
 
 
-def is_global(scope: Scope, name: str) -> bool:
+def is_global(scope: Scope, name: Name) -> bool:
     """A wire may be called `first` or `text`: without brackets, only a program's own function is meant."""
     symbols = scope.symbols
-    if name in symbols.lets:
-        return name in symbols.own or not symbols.lets[name].parameters
+    if let := symbols.let(name, in_library=scope.in_library):
+        return let is symbols.lets.get(name.name) or not let.parameters
     tables = (symbols.agents, symbols.machines, symbols.constructors, symbols.effects)
-    return name == tree.WILDCARD or any(name in table for table in tables)
+    return name.name == tree.WILDCARD or any(name.name in table for table in tables)
+
+
+def let_of(scope: Scope, callee: Term) -> LetDeclaration | None:
+    """`Kind.method` is one name."""
+    if (
+        isinstance(callee, tree.Field)
+        and isinstance(callee.owner, Name)
+        and callee.owner.name not in scope.names
+    ):
+        callee = Name(callee.place, 1, f"{callee.owner.name}.{callee.name}")
+    if not isinstance(callee, Name) or callee.name in scope.names:
+        return None
+    if callee.name in FUNCTIONS and scope.symbols.is_standard(callee, in_library=scope.in_library):
+        return None
+    return scope.symbols.let(callee, in_library=scope.in_library)
 
 
 def unknown(scope: Scope, name: Name, code: str, kind: str) -> CheckError:
@@ -113,6 +133,10 @@ def _name(scope: Scope, name: Name, wanted: Type | None) -> Value | None:
     if (found := look_up(scope, name)) is not None:
         if isinstance(found, Data):
             scope.unit.output.spend(found.size - 1, name.place)
+        elif found.is_ambient:
+            segment, copy = scope.result(name.place, found.type)
+            scope.body.link(segment, scope.wiring.use(found, name.place))
+            return copy
         return found
     if name.name == tree.WILDCARD:
         segment, wire = scope.result(name.place)
@@ -137,6 +161,8 @@ def _call(scope: Scope, call: Call, wanted: Type | None, is_statement: bool) -> 
     callee, symbols = call.callee, scope.symbols
     if isinstance(callee, tree.Field) and callee.name == "call":
         return messages.call(scope, callee.owner, call)
+    if let := let_of(scope, callee):
+        return functions.inline(scope, let, call, wanted, is_statement)
     if instance := cells.instance(scope, callee):
         return cells.create(scope, instance, call)
     if not isinstance(callee, Name) or callee.name in scope.names:
@@ -144,8 +170,6 @@ def _call(scope: Scope, call: Call, wanted: Type | None, is_statement: bool) -> 
     name = callee.name
     if name in symbols.constructors:
         return _construct(scope, symbols.constructors[name], call)
-    if name in symbols.lets:
-        return functions.inline(scope, symbols.lets[name], call, wanted, is_statement)
     if name in FUNCTIONS:
         given = match(name, ["value", "key", "end"][: FUNCTIONS[name]], call.arguments, call.place)
         return values.operation(f"ain.{name}", [data(scope, each) for each in given.values()], call.place)
@@ -181,9 +205,9 @@ def _operation(scope: Scope, term: tree.Operation, wanted: Type | None) -> Value
             # The later operands build cells, which must not be built unless they are needed.
             rest = tree.Operation(term.place, term.depth, operator, tuple(later)) if later[1:] else later[0]
             settled = tree.Literal(term.place, 1, operator == "or")
-            branches = (rest, settled) if operator == "and" else (settled, rest)
-            choice = tree.Conditional(term.place, term.depth, first, *branches)
-            return functions.conditional(scope, choice, wanted, False)
+            ways = (rest, settled) if operator == "and" else (settled, rest)
+            choice = tree.Conditional(term.place, term.depth, first, *ways)
+            return branches.conditional(scope, choice, wanted, False)
     operands = [data(scope, each) for each in term.operands]
     if operator == "++" and any(type(each.expression) is list for each in operands):
         joined = operands[0]

@@ -1,4 +1,4 @@
-"""Terms whose cells are built later or not at all: `if`, `fn` and `let`.
+"""`fn` and `let`.
 
 A function is a cell that holds what it captures, and its body is a rule. So copying one never copies
 an unfinished computation, and no two Dups meet.
@@ -6,155 +6,68 @@ an unfinished computation, and no two Dups meet.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir import document
 from ainet_semantics.ir.source import Place
-from ainet_types.types.messages import APPLY
+from ainet_types.types.messages import APPLY, CONTINUES, emits
 from ainet_types.types.sessions import Type
 
-from ..emitting.bodies import Segment, distinct
-from ..emitting.output import CaseDraft, Forwarding, RuleDraft, Side
+from ..emitting.bodies import distinct
+from ..emitting.output import CaseDraft, Forwarding, Side
 from ..emitting.wires import Wire
 from ..errors import refusal
 from ..names.signatures import PLAIN, match
+from ..names.symbols import LIBRARY
 from ..syntax import tree
-from ..syntax.tree import Argument, Call, Conditional, Function, LetDeclaration, Term
-from . import evaluation, messages, statements, values
-from .scope import SAME_STATE, NeedsCells, Scope
-from .suspensions import KEPT, Keeping, Suspension
+from ..syntax.tree import Argument, Call, Function, LetDeclaration, Name, Parameter
+from . import evaluation, messages, statements, suspensions, values
+from .captures import Capture
+from .scope import Scope
+from .suspensions import KEPT, Keeping
 from .values import Data, Value
 
 _APPLY_PORTS = ("argument", "result")
 _LARGEST_COPIED = 200  # a larger argument is computed once, or nested calls would double in size
 
 
-class _Capture:
-    """The names that terms take from the body around them into a generated rule."""
+class _Recursion(NamedTuple):
+    """The agent for one use of a recursive `let`. What that use gives as data, it keeps in fields."""
 
-    def __init__(self, scope: Scope, terms: Iterable[Term], keeping: Keeping) -> None:
-        self._scope, self._keeping = scope, keeping
-        self._values: dict[str, Value] = {}
-        self._places: dict[str, Place] = {}
-        for name in (name for term in terms for name in tree.free_names(term)):
-            scope.unit.output.spend(1, name.place)
-            key = SAME_STATE if name.name == tree.WILDCARD else name.name
-            if key in scope.names or (scope.is_open and not scope.symbols.is_declared(name.name)):
-                found = scope.names[key] if key in scope.names else evaluation.look_up(scope, name)
-                assert found is not None
-                self._values[key] = found
-                self._places.setdefault(key, name.place)
-            elif key in scope.symbols.effects and scope.is_net:
-                self._values[key], self._places[key] = (
-                    self._values.get(key) or evaluation.capability(scope, name),
-                    name.place,
-                )
-        self._held = {
-            name: each
-            for name, each in self._values.items()
-            if isinstance(each, Wire) and each not in keeping.arrivals
-        }
-        self._types = {name: scope.type_of(wire) for name, wire in self._held.items()}
-
-    @property
-    def data(self) -> list[Data]:
-        return [each for each in self._values.values() if isinstance(each, Data)]
-
-    def held(self) -> list[tuple[str, Segment]]:
-        return [(name, _lend(self._scope, wire, self._places[name])) for name, wire in self._held.items()]
-
-    def scope_in(self, rule: RuleDraft) -> Scope:
-        """The first ports of the rule's boundary are those that are held."""
-        outer = self._scope
-        scope = Scope.of(outer.unit, outer.owner, rule.boundary)
-        scope.actor, scope.inlining, scope.node = outer.actor, outer.inlining, outer.node
-        for segment, (name, wire) in enumerate(self._held.items()):
-            inner = Wire(
-                name,
-                self._places[name],
-                segment,
-                self._types[name],
-                wire.port,
-                wire.may_copy,
-                True,
-                wire.adapts,
-            )
-            scope.names[name] = scope.wiring.add(inner)
-        for name, each in self._values.items():
-            if isinstance(each, Data):
-                scope.names[name] = each._replace(expression=self._keeping.moved(each.expression))
-            elif name not in self._held:
-                assert isinstance(self._keeping, Suspension)
-                carrier = self._keeping.carrier(each)
-                scope.names[name] = Data(
-                    self._keeping.arrivals[each], carrier=None if carrier == PLAIN else carrier
-                )
-        return scope
+    agent: str
+    ports: Mapping[str, Type | None]
+    result: Type | None
+    has_result: bool
 
 
-def conditional(scope: Scope, term: Conditional, wanted: Type | None, is_statement: bool) -> Value | None:
-    """Only the branch that is taken is built."""
-    condition = evaluation.data(scope, term.condition)
-    if not is_statement and (chosen := _choice_of_data(scope, term, condition, wanted)):
-        return chosen
-    reads = condition.reads
-    if not reads:
-        segment, ready = scope.result(term.place)
-        scope.cell(PLAIN.agent, [segment], term.place, {"value": None})
-        reads = {ready: term.place}
-    waiting = Suspension(scope, reads, term.place)
-    branches = (term.then, term.otherwise)
-    capture = _Capture(scope, branches, waiting)
-    waiting.keep_variables(each.expression for each in (condition, *capture.data))
-    held = capture.held()
-    result = None
-    if not is_statement:
-        segment, result = scope.result(term.place, wanted)
-        held.append(("result", segment))
-    rule = waiting.start("if", held, Forwarding([len(held) - 1] if result else []))
-
-    def finish() -> None:
-        for branch, when in zip(branches, (waiting.moved(condition.expression), True), strict=True):
-            inner = capture.scope_in(rule)
-            if result:
-                inner.body.link(len(held) - 1, messages.end(inner, branch, wanted))
-            else:
-                statements.perform(inner, branch)
-            rule.cases.append(CaseDraft(inner.finish(), branch.place, when, term.condition.place))
-
-    scope.unit.output.unfinished.append((rule, finish))
-    return result
-
-
-def closure(scope: Scope, term: Function, wanted: Type | None, name: str = "") -> Wire:
+def closure(scope: Scope, term: Function, wanted: Type | None) -> Wire:
     scope.need_cells()
     output, keeping = scope.unit.output, Keeping()
-    capture = _Capture(scope, [term], keeping)
+    capture = Capture(scope, tree.mentions(term), keeping)
     keeping.keep_variables(each.expression for each in capture.data)
-    held = capture.held()
-    name = name or output.fresh_name(scope.owner, "fn")
+    held, name = capture.held, output.fresh_name(scope.owner, "fn")
     ports = distinct(["p", *(each for each, _ in held)])
     segment, result = scope.result(term.place, wanted)
     scope.cell(name, [segment, *(each for _, each in held)], term.place, keeping.fields)
-    if name in output.agents:
-        return result
     output.declare(name, document.Agent(tuple(ports), tuple(keeping.fields)), term.place)
     messages.declare(scope.unit, APPLY, _APPLY_PORTS, term.place)
-    rule = output.rule(Side(name, ports[1:], KEPT), Side(APPLY, _APPLY_PORTS, ""), term.place)
+    rule = output.rule(Side(name, ports[1:], KEPT), Side(APPLY, _APPLY_PORTS, ""), term.place, implicit=True)
     takes, gives = _sides(scope, wanted)
-    parameter, written, _ = term.parameter
+    parameter, written, *_ = term.parameter
 
     def finish() -> None:
         inner = capture.scope_in(rule)
         type_ = scope.symbols.port(written) if written else takes
         argument = Wire(parameter.name, parameter.place, len(held), type_, may_copy=True, may_drop=True)
+        argument.adapts = messages.takes_anything(scope, type_)
         inner.wiring.add(argument)
         if parameter.name != tree.WILDCARD:
             inner.names[parameter.name] = argument
         inner.body.link(len(held) + 1, messages.end(inner, term.body, gives))
-        rule.cases.append(CaseDraft(inner.finish(), term.body.place))
+        rule.cases.append(CaseDraft(inner.finish(), term.body.place, names=inner.source_names()))
 
     output.unfinished.append((rule, finish))
     return result
@@ -169,7 +82,7 @@ def apply(scope: Scope, function: Value, arguments: Sequence[Argument], place: P
                 label.place, "E-CELL-03", "this function's arguments have no names", "remove the name"
             )
         takes, gives = _sides(scope, scope.type_of(function))
-        segment, result = scope.result(place, gives)
+        segment, result = scope.result(place, gives, adapts=messages.takes_anything(scope, gives))
         messages.declare(scope.unit, APPLY, _APPLY_PORTS, place)
         scope.cell(
             APPLY, [scope.wiring.use(function, place), messages.end(scope, term, takes), segment], place
@@ -181,86 +94,190 @@ def apply(scope: Scope, function: Value, arguments: Sequence[Argument], place: P
 def inline(
     scope: Scope, let: LetDeclaration, call: Call, wanted: Type | None, is_statement: bool
 ) -> Value | None:
-    """A `let` is written out where it is used. Inside itself, or with too few arguments, it is a function."""
-    name, count = let.name.name, len(let.parameters)
-    inner = replace(scope, names={}, is_open=False, inlining=scope.inlining | {name})
-    recurs = name in scope.inlining or let.is_recursive
+    """A `let` is written out at each use. With too few arguments, it is a function of the rest."""
+    in_library = let is not scope.symbols.lets.get(let.name.name)
+    key, count = LIBRARY * in_library + let.name.name, len(let.parameters)
+    recurs = key in scope.inlining or let.is_recursive
     if recurs and not count:
         fix = "give it a parameter, or write it as an agent with rules"
-        raise refusal(call.place, "E-TERM-01", f"{quote(name)} is defined by itself", fix)
-    labels = [label for label, _ in call.arguments if label]
-    if recurs or (len(call.arguments) < count and not labels):
-        function = let.body
-        for parameter in reversed(let.parameters):
-            function = Function(let.name.place, function.depth + 1, parameter, function)
-        assert isinstance(function, Function)
-        shared = replace(inner, owner=name, inlining=frozenset([name]), actor=None, is_net=False)
-        made = closure(shared, function, None, name)
-        return apply(scope, made, [Argument(None, each) for each in _in_order(let, call)], call.place)
-    terms = _in_order(let, call)
-    for (named, written, _), term in zip(let.parameters, terms, strict=False):
-        type_ = scope.symbols.port(written) if written else None
-        argument = evaluation.value(scope, term, type_)
-        inner.names[named.name] = _shared(scope, argument, named.name, term, type_)
-    if not terms[count:]:
-        return evaluation.evaluate(inner, let.body, wanted, is_statement=is_statement)
-    return apply(scope, evaluation.value(inner, let.body), call.arguments[count:], call.place)
+        raise refusal(call.place, "E-TERM-01", f"{quote(let.name.name)} is defined by itself", fix)
+    required = [each for each in let.parameters if each.default is None]
+    if (
+        len(call.arguments) < len(required)
+        and not any(label for label, _ in call.arguments)
+        and not in_library
+    ):
+        return closure(scope, _taking_more(call, required[len(call.arguments) :]), wanted)
+    inner = replace(scope, names={}, is_open=False, in_library=in_library, port_types_at=lambda _: ())
+    inner.inlining = {**scope.inlining, key: scope.inlining.get(key)}
 
+    def placed(term: tree.Term) -> tree.Term:
+        return (
+            tree.moved(term, call.place) if in_library else term
+        )  # its cells and errors are the user's line's
 
-def _in_order(let: LetDeclaration, call: Call) -> Sequence[Term]:
-    if not any(label for label, _ in call.arguments):
-        return [term for _, term in call.arguments]
     names = [each.name.name for each in let.parameters]
-    return list(match(let.name.name, names, call.arguments, call.place).values())
+    optional = [each.name.name for each in let.parameters if each.default]
+    given = match(let.name.name, names, call.arguments[:count], call.place, optional)
+    arguments: dict[str, Value] = {}
+    for name, written, _, default in let.parameters:
+        type_ = scope.symbols.port(written) if written else None
+        term = given.get(name.name) or placed(default or name)
+        arguments[name.name] = evaluation.value(scope if name.name in given else inner, term, type_)
+        if not recurs:
+            inner.names[name.name] = _shared(scope, arguments[name.name], name.name, term.place, type_)
+    more = call.arguments[count:]
+    made: Value | None
+    if recurs:
+        made = _recur(
+            inner,
+            key,
+            let,
+            placed(let.body),
+            arguments,
+            None if more else wanted,
+            is_statement and not more,
+            call.place,
+        )
+    else:
+        made = evaluation.evaluate(
+            inner, placed(let.body), None if more else wanted, is_statement=is_statement and not more
+        )
+    return apply(scope, made, more, call.place) if more and made is not None else made
 
 
-def _shared(scope: Scope, value: Value, name: str, term: Term, type_: Type | None) -> Value:
-    """An argument that the body may use any number of times."""
+def _taking_more(call: Call, missing: Sequence[Parameter]) -> Function:
+    names = [Name(call.place, 1, f"{each.name.name}'") for each in missing]
+    body: tree.Term = Call(
+        call.place, call.depth + 1, call.callee, (*call.arguments, *(Argument(None, each) for each in names))
+    )
+    for name, parameter in zip(names[::-1], missing[::-1], strict=True):
+        body = Function(call.place, body.depth + 1, Parameter(name, parameter.type), body)
+    assert isinstance(body, Function)
+    return body
+
+
+def _recur(
+    scope: Scope,
+    key: str,
+    let: LetDeclaration,
+    body: tree.Term,
+    arguments: Mapping[str, Value],
+    wanted: Type | None,
+    is_statement: bool,
+    place: Place,
+) -> Wire | None:
+    scope.need_cells()
+    recursion = scope.inlining[key] or _start(scope, key, let, body, arguments, wanted, is_statement, place)
+    if is_statement == recursion.has_result:
+        message = f"{quote(let.name.name)} is used both for a value and as a statement"
+        raise refusal(
+            place, "E-TERM-01", message, "use it in one way; `drop(...)` takes a value that is not needed"
+        )
+    segments = [scope.wiring.use(messages.at_once(scope, place), place)]
+    for name, port in recursion.ports.items():
+        given = arguments[name]
+        is_lent = isinstance(given, Wire) and given.name and port and port.capability
+        segments.append(
+            scope.wiring.lend(given, place)
+            if isinstance(given, Wire) and is_lent
+            else messages.end_of(scope, given, place, port)
+        )
+    data = {
+        name: (values.reading(each, place) if isinstance(each, Wire) else each, place)
+        for name, each in arguments.items()
+        if name not in recursion.ports
+    }
+    result = None
+    if recursion.has_result:
+        segment, result = scope.result(
+            place, recursion.result, adapts=messages.takes_anything(scope, recursion.result)
+        )
+        segments.append(segment)
+    suspensions.cell(
+        scope, recursion.agent, segments, data, place, Forwarding([len(segments) - 1] if result else [])
+    )
+    return result
+
+
+def _start(
+    scope: Scope,
+    key: str,
+    let: LetDeclaration,
+    body: tree.Term,
+    arguments: Mapping[str, Value],
+    wanted: Type | None,
+    is_statement: bool,
+    place: Place,
+) -> _Recursion:
+    output = scope.unit.output
+    declared = {
+        name.name: scope.symbols.port(written) if written else None for name, written, *_ in let.parameters
+    }
+    wires = {name: each for name, each in arguments.items() if isinstance(each, Wire)}
+    ports = {name: declared[name] or _general(scope, scope.type_of(wire)) for name, wire in wires.items()}
+    fields = {name: each for name, each in arguments.items() if isinstance(each, Data)}
+    recursion = _Recursion(
+        output.fresh_name(let.name.name.replace(".", "_"), "step"), ports, wanted, not is_statement
+    )
+    names = distinct(["go", *ports, *["result"] * recursion.has_result])
+    output.declare(recursion.agent, document.Agent(tuple(names), tuple(fields)), place)
+    rule = output.rule(
+        Side(recursion.agent, names[1:], KEPT), Side(PLAIN.agent, (), ""), place, implicit=True
+    )
+
+    def finish() -> None:
+        inner = Scope.of(scope.unit, let.name.name.replace(".", "_"), rule.boundary)
+        inner.inlining, inner.in_library, inner.node = (
+            {**scope.inlining, key: recursion},
+            scope.in_library,
+            scope.node,
+        )
+        for segment, (name, port) in enumerate(ports.items()):
+            wire = Wire(name, place, segment, port, "", not (port and emits(port)), True, wires[name].adapts)
+            wire.is_ambient = name in scope.symbols.effects
+            inner.names[name] = inner.wiring.add(wire)
+        inner.names |= {
+            name: values.variable(f"{KEPT}.{name}", each.carrier) for name, each in fields.items()
+        }
+        if recursion.has_result:
+            inner.body.link(len(ports), messages.end(inner, body, wanted))
+        else:
+            statements.perform(inner, body)
+        rule.cases.append(CaseDraft(inner.finish(), body.place, names=inner.source_names()))
+
+    output.unfinished.append((rule, finish))
+    return recursion
+
+
+def _general(scope: Scope, port: Type | None) -> Type | None:
+    """A later call may give another variant than the first."""
+    return None if port and port.payload and port.payload.kind == "cell" else port
+
+
+def _shared(scope: Scope, value: Value, name: str, place: Place, declared: Type | None) -> Value:
+    """An argument that the body may use any number of times. A port stays itself, to keep its turns."""
     if (
         isinstance(value, Data)
         and not value.reads
         and (value.size <= _LARGEST_COPIED or scope.unit.data_only)
     ):
         return value
-    if isinstance(value, Wire) and value.may_copy and value.may_drop:
-        return value
+    if isinstance(value, Wire) and value.name:
+        port = scope.type_of(value)
+        first = scope.symbols.traffic(port).first
+        if port and port.capability:
+            value.may_copy = value.may_drop = True
+        if (value.may_copy and value.may_drop) or (
+            port and first and (emits(port) or first.agent.endswith(CONTINUES))
+        ):
+            return value
     scope.need_cells()
-    wire = statements.as_wire(scope, value, term.place)
-    known = scope.type_of(wire) or type_
-    return scope.wiring.add(
-        Wire(name, term.place, _lend(scope, wire, term.place), known, "", True, True, wire.adapts)
-    )
-
-
-def _choice_of_data(scope: Scope, term: Conditional, condition: Data, wanted: Type | None) -> Data | None:
-    try:
-        with scope.data_only():
-            branches = [evaluation.value(scope, each, wanted) for each in (term.then, term.otherwise)]
-    except NeedsCells:
-        return None
-    then, otherwise = (
-        values.reading(each, term.place) if isinstance(each, Wire) else each for each in branches
-    )
-    if not values.all_reads([then, otherwise]).keys() <= condition.reads.keys():
-        return None
-    if then.carrier != otherwise.carrier and (then.insists or otherwise.insists) and not scope.unit.data_only:
-        return None
-    chosen = values.operation("if", [condition, then, otherwise], term.place)
-    return (
-        chosen._replace(carrier=then.carrier, insists=then.insists)
-        if then.carrier == otherwise.carrier
-        else chosen
-    )
-
-
-def _lend(scope: Scope, wire: Wire, place: Place) -> Segment:
-    """A capability is copied for the borrower, as a call would give it back."""
-    if not (wire.type and wire.type.capability and wire.name):
-        return scope.wiring.use(wire, place)
-    _, taken, left = scope.wiring.step(wire, place, wire.type)
-    assert left is not None
-    scope.wiring.copy(taken, [lent := scope.body.segment(), left], place, scope.node)
-    return lent
+    wire = statements.as_wire(scope, value, place)
+    port = _general(scope, scope.type_of(wire)) or declared
+    shared = Wire(name, place, scope.wiring.use(wire, place), port, "", True, True, wire.adapts)
+    shared.is_ambient = name in scope.symbols.effects
+    return scope.wiring.add(shared)
 
 
 def _sides(scope: Scope, function: Type | None) -> tuple[Type | None, Type | None]:

@@ -35,7 +35,7 @@ def end(scope: Scope, term: Term, wanted: Type | None, role: Role = "plain") -> 
 def end_of(scope: Scope, value: Value, place: Place, wanted: Type | None, role: Role = "plain") -> Segment:
     scope.need_cells()
     if isinstance(value, Wire):
-        if not (_is_renamed(scope, value, wanted)):
+        if not _is_renamed(scope, value, wanted):
             return scope.wiring.use(value, place, role, wanted)
         value = values.reading(value, place)
     segment = scope.body.segment(place=place)
@@ -50,9 +50,9 @@ def declare(unit: Unit, agent: str, ports: Sequence[str], place: Place) -> None:
     name = agent.removesuffix(CONTINUES)
     carrier = unit.symbols.carriers.get(name)
     types: dict[str, str] = {}
-    if carrier and name in unit.symbols.types:
-        place = unit.symbols.types[name].place
-        data = unit.symbols.definitions.data(unit.symbols.types[name])
+    if carrier and carrier.type:
+        place = unit.symbols.types[carrier.type].place
+        data = unit.symbols.definitions.data(unit.symbols.types[carrier.type])
         fields = data.fields if isinstance(data, Record) else {"value": data}
         types = {field: str(each) for field, each in fields.items()}
     unit.output.declare(
@@ -62,6 +62,13 @@ def declare(unit: Unit, agent: str, ports: Sequence[str], place: Place) -> None:
 
 def variant(constructor: DataConstructor, fields: Mapping[str, Data], place: Place) -> Data:
     return values.record_of({TAG: Data(constructor.tag), **fields} if constructor.tag else fields, place)
+
+
+def at_once(scope: Scope, place: Place) -> Wire:
+    """A message that is there from the start, to set a generated agent off."""
+    segment, wire = scope.result(place)
+    scope.cell(PLAIN.agent, [segment], place, {"value": None})
+    return wire
 
 
 def label(scope: Scope, term: tree.Label) -> Wire:
@@ -95,7 +102,7 @@ def send(scope: Scope, call: Call) -> None:
     first = _chosen(wire, port, traffic, term) if port.kind == "choose" else traffic.first
     assert first
     rest = first.ports["next"].dual if first.agent.endswith(CONTINUES) else END
-    _, taken, left = scope.wiring.step(wire, port_term.place, rest)
+    _, taken, left, _ = scope.wiring.step(wire, port_term.place, rest)
     onward = [] if left is None else [left]
     if port.kind == "choose":
         _bare(scope, first, [taken, *onward], call.place)
@@ -124,14 +131,20 @@ def call(scope: Scope, holder: Term, request: Call) -> Wire | None:
         each for each in request.arguments if not each.label or wires.get(each.label.name) is not each.term
     ]
     given = _input(scope, port.capability, arguments, request.place)
-    _, taken, left = scope.wiring.step(wire, holder.place, port)
+    _, taken, left, _ = scope.wiring.step(wire, holder.place, port)
     assert left is not None
     answers = scope.symbols.port(written("response", request.place, port.capability))
     result, answer = scope.result(request.place, answers, adapts=True)
     cancel = end(scope, wires[_CANCEL], None) if _CANCEL in wires else scope.erased(request.place)
     data = {"input": (given, request.place)}
     suspensions.cell(
-        scope, REQUEST.name, [taken, result, cancel, left], data, request.place, Forwarding([1], [(0, 3)])
+        scope,
+        REQUEST.name,
+        [taken, result, cancel, left],
+        data,
+        request.place,
+        Forwarding([1], [(0, 3)]),
+        ports=REQUEST.ports,
     )
     if _REPLY not in wires:
         return answer
@@ -158,7 +171,7 @@ def _message(
     scope: Scope, data: Data, segments: Sequence[Segment], wanted: Type | None, place: Place
 ) -> None:
     carrier = data.carrier or PLAIN
-    if not data.insists:
+    if not data.insists or (carrier.type and takes_anything(scope, wanted)):
         carrier = scope.symbols.traffic(wanted).only_carrier or carrier
     if carrier.is_whole:
         fields = {"value": data}
@@ -174,7 +187,7 @@ def _message(
         segments = segments[:1]
     declare(scope.unit, agent, ["next"] * (len(segments) - 1), place)
     placed = {name: (each, place) for name, each in fields.items()}
-    suspensions.cell(scope, agent, segments, placed, place, Forwarding([0]), data.reads)
+    suspensions.cell(scope, agent, segments, placed, place, Forwarding([0]), reads=data.reads)
 
 
 def _bare(scope: Scope, message: Constructor, segments: Sequence[Segment], place: Place) -> None:
@@ -182,15 +195,31 @@ def _bare(scope: Scope, message: Constructor, segments: Sequence[Segment], place
     scope.cell(message.agent, segments, place)
 
 
+def takes_anything(scope: Scope, port: Type | None) -> bool:
+    taken = scope.symbols.traffic(port).first
+    return taken is not None and taken.agent == PLAIN.agent and taken.fields["value"] == ANY
+
+
 def _is_renamed(scope: Scope, wire: Wire, wanted: Type | None) -> bool:
-    """An answer has no name of its own, so it takes that of the type that is wanted, if it fits."""
+    """An answer has no name of its own, so it takes that of the type that is wanted, if it fits.
+
+    Where any data is wanted, a name is taken off.
+    """
     symbols = scope.symbols
+    if takes_anything(scope, wanted):
+        sent = symbols.traffic(port := scope.type_of(wire))
+        return bool(
+            port
+            and sent.first
+            and sent.first.agent in sent.carriers
+            and sent.only_carrier not in (None, PLAIN)
+        )
     named = symbols.traffic(wanted).only_carrier if wire.adapts else None
     if named is None or named == PLAIN:
         return False
     given = symbols.traffic(wire.type).first
     data = given.fields.get("value", ANY) if given else ANY
-    return fits(data, symbols.definitions.data(symbols.types[named.agent]))
+    return fits(data, symbols.definitions.data(symbols.types[named.type]))
 
 
 def _wire(scope: Scope, term: Term, message: str) -> Wire:

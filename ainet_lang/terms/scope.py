@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from ainet_semantics.ir.expressions import Expression
 from ainet_semantics.ir.source import Place
@@ -17,7 +18,7 @@ from ..emitting.wires import Wire, Wiring
 from ..errors import refusal
 from ..names.signatures import Signature
 from ..names.symbols import Symbols
-from .values import Value
+from .values import Data, Value
 
 SAME_STATE = "[_]"  # the name under which a rule's own state fields are kept
 
@@ -35,6 +36,7 @@ class Unit:
     newly_settled: list[Signature] = field(default_factory=list)
     depth: int = 0
     data_only: bool = False
+    is_required_data: bool = False  # and not only tried as such
 
 
 @dataclass(slots=True)
@@ -46,7 +48,10 @@ class Scope:
     actor: Signature | None = None
     is_net: bool = False
     is_open: bool = False  # a name that is not known is a new wire
-    inlining: frozenset[str] = frozenset()
+    inlining: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # each `let` around here, with its agent if it recurs
+    in_library: bool = False
     node: str | None = None
     port_types_at: Callable[[str], Sequence[Type]] = lambda _: ()  # of the ports at which a name is written
 
@@ -84,12 +89,15 @@ class Scope:
 
     @contextmanager
     def requiring_data(self, place: Place, what: str) -> Iterator[None]:
+        before, self.unit.is_required_data = self.unit.is_required_data, True
         try:
             with self.data_only():
                 yield
         except NeedsCells:
             fix = "use only fields, constants and operators here; cells and recursion belong in a rule's body"
             raise refusal(place, "E-TERM-01", f"{what} must be plain data", fix) from None
+        finally:
+            self.unit.is_required_data = before
 
     def cell(
         self,
@@ -114,6 +122,11 @@ class Scope:
         self.need_cells()
         self.body.erase(segment := self.body.segment(), place, self.node)
         return segment
+
+    def source_names(self) -> dict[str, str]:
+        """What the source calls each variable, for the checker's messages."""
+        named = ((name, each.expression) for name, each in self.names.items() if isinstance(each, Data))
+        return {each["var"]: name for name, each in named if type(each) is dict and "var" in each}
 
     def finish(self) -> Body:
         self.wiring.finish([*self.names, *self.symbols.own] if self.is_open else ())

@@ -12,6 +12,8 @@ from ainet_semantics.files.diagnostics import CheckError
 from ainet_semantics.ir import document
 from ainet_semantics.ir.source import Place
 from ainet_types.notation.parsing import written
+from ainet_types.types.data import ANY
+from ainet_types.types.messages import emits
 from ainet_types.types.sessions import Type
 
 from ..emitting.bodies import Body, Segment
@@ -25,26 +27,52 @@ from .scope import Scope
 from .values import Data, Value
 
 
-def build(
+def build_into(
     scope: Scope, statements: Sequence[Statement], result: Segment | None = None, wanted: Type | None = None
 ) -> bool:
     """The value of the last statement goes to `result`. Says whether there was one."""
+    found = build(scope, statements, wanted, is_statement=result is None)
+    if found is not None and result is not None:
+        scope.body.link(result, messages.end_of(scope, found, statements[-1].place, wanted))
+    return found is not None
+
+
+def build(
+    scope: Scope, statements: Sequence[Statement], wanted: Type | None, *, is_statement: bool
+) -> Value | None:
+    """The value of the last statement, if it has one and one is asked for."""
     scope.is_open = True
-    find_types = cache(lambda: _port_types(scope, statements))
-    scope.port_types_at = lambda name: find_types().get(name, ())
-    has_result = False
+    find_types, outer_types = cache(lambda: _port_types(scope, statements)), scope.port_types_at
+    scope.port_types_at = lambda name: find_types().get(name) or outer_types(name)
+    found = None
     for statement in sorted(statements, key=lambda each: _turn(scope, each)):
         here = scope if statement.node is None else replace(scope, node=statement.node)
         if statement.copies:
             _copy(here, statement)
+        elif statement.other and statement.is_data:
+            _name_data(here, statement.term, statement.other)
         elif statement.other:
             _link(here, statement.term, statement.other)
-        elif result is None or statement is not statements[-1]:
+        elif is_statement or statement is not statements[-1]:
             perform(here, statement.term)
-        elif (found := evaluation.evaluate(here, statement.term, wanted)) is not None:
-            scope.body.link(result, messages.end_of(here, found, statement.place, wanted))
-            has_result = True
-    return has_result
+        else:
+            found = evaluation.evaluate(here, statement.term, wanted)
+    return found
+
+
+def _name_data(scope: Scope, name: Term, term: Term) -> None:
+    assert isinstance(name, Name)
+    anything = scope.symbols.port(written("name", name.place, ANY.name))
+    value = evaluation.value(scope, term, anything)
+    if (
+        isinstance(value, Data)
+        and not value.reads
+        and (not value.insists or (value.carrier and value.carrier.type))
+    ):
+        scope.names[name.name] = value._replace(carrier=None, insists=False)
+        return
+    origin = messages.end_of(scope, value, term.place, anything)
+    scope.names[name.name] = scope.wiring.add(Wire(name.name, name.place, origin, None, "", True, True, True))
 
 
 def perform(scope: Scope, term: Term) -> None:
@@ -86,8 +114,8 @@ def as_wire(scope: Scope, value: Value, place: Place) -> Wire:
 
 
 def _type_sent(scope: Scope, data: Data) -> Type | None:
-    if data.insists and data.carrier and data.carrier.agent in scope.symbols.types:
-        return scope.symbols.port(written("name", tree.NOWHERE, data.carrier.agent))
+    if data.insists and data.carrier and data.carrier.type:
+        return scope.symbols.port(written("name", tree.NOWHERE, data.carrier.type))
     return None
 
 
@@ -102,24 +130,19 @@ def _turn(scope: Scope, statement: Statement) -> int:
 
 
 def _is_new(scope: Scope, term: Term) -> bool:
-    return (
-        isinstance(term, Name) and term.name not in scope.names and not evaluation.is_global(scope, term.name)
-    )
+    return isinstance(term, Name) and term.name not in scope.names and not evaluation.is_global(scope, term)
 
 
 def _link(scope: Scope, target: Term, term: Term) -> None:
     if isinstance(target, TupleTerm) or _is_new(scope, target):
         far = scope.port_types_at(target.name) if isinstance(target, Name) else ()
-        wanted = far[0] if far and isinstance(term, _TAKES_A_TYPE) else None
+        wanted = far[0] if far and not emits(far[0]) else None
         assign(scope, target, evaluation.value(scope, term, wanted), term.place)
     else:
         left = evaluation.value(scope, target)
         _connect(
             scope, left, target.place, evaluation.value(scope, term, _wanted_by(scope, left)), term.place
         )
-
-
-_TAKES_A_TYPE = (tree.ListTerm, tree.Literal, tree.Conditional, tree.Function, TupleTerm)
 
 
 def _connect(scope: Scope, one: Value, at: Place, other: Value, place: Place, role: Role = "plain") -> None:
@@ -164,25 +187,35 @@ def _copy(scope: Scope, statement: Statement) -> None:
         assign(scope, name, copy, name.place)
 
 
-def _take_apart(scope: Scope, pattern: TupleTerm, whole: Wire, place: Place) -> None:
+def unpack(scope: Scope, whole: Segment, size: int, place: Place) -> list[Segment]:
     """A generated agent waits for the tuple."""
-    output, size = scope.unit.output, len(pattern.items)
+    output = scope.unit.output
     name = output.fresh_name(scope.owner, "tuple")
     parts = [f"x{number + 1}" for number in range(size)]
-    output.declare(name, document.Agent(("p", *parts)), pattern.place)
+    output.declare(name, document.Agent(("p", *parts)), place)
     output.forwardings[name] = Forwarding(range(size))
-    rule = output.rule(Side(name, parts, ""), Side("Tuple", parts, ""), pattern.place)
+    rule = output.rule(Side(name, parts, ""), Side("Tuple", parts, ""), place, implicit=True)
     body = Body(rule.boundary)
     for part in range(size):
         body.link(part, size + part)
-    rule.cases.append(CaseDraft(body, pattern.place))
-    types = built_ins.parts_of(scope.symbols, scope.type_of(whole), size)
+    rule.cases.append(CaseDraft(body, place))
+    segments = [scope.body.segment() for _ in parts]
+    scope.cell(name, [whole, *segments], place)
+    return segments
+
+
+def _take_apart(scope: Scope, pattern: TupleTerm, whole: Wire, place: Place) -> None:
+    size, port = len(pattern.items), scope.type_of(whole)
+    given = scope.symbols.traffic(port).messages.get("Tuple")
+    if given and len(given.ports) != size:
+        message = f"there are {size} names here for a tuple of {len(given.ports)} parts"
+        raise refusal([pattern.place, place], "E-PORT-01", message, "give each part a name, or `_`")
+    segments = unpack(scope, scope.wiring.use(whole, place), size, pattern.place)
     results = [
-        scope.result(item.place, type_, adapts=_is_answer(type_))
-        for item, type_ in zip(pattern.items, types, strict=True)
+        scope.wiring.add(Wire("", pattern.place, segment, type_, adapts=_is_answer(type_)))
+        for segment, type_ in zip(segments, built_ins.parts_of(scope.symbols, port, size), strict=True)
     ]
-    scope.cell(name, [scope.wiring.use(whole, place), *(segment for segment, _ in results)], pattern.place)
-    for item, (_, wire) in zip(pattern.items, results, strict=True):
+    for item, wire in zip(pattern.items, results, strict=True):
         assign(scope, item, wire, item.place)
 
 

@@ -33,7 +33,9 @@ def cell(
     data: Mapping[str, tuple[Data, Place]],
     place: Place,
     on_failure: Forwarding,
+    *,
     reads: Mapping[Wire, Place] | None = None,
+    ports: Sequence[str] = (),
 ) -> None:
     """Create a cell: now, or when the wires that its data reads have brought their values."""
     places = {name: at for name, (_, at) in data.items()}
@@ -45,10 +47,13 @@ def cell(
         return
     waiting = Suspension(scope, reads, place)
     fields = {name: waiting.computed(each.expression) for name, (each, _) in data.items()}
-    rule = waiting.start("read", [("port", each) for each in segments], on_failure)
+    rule = waiting.start(
+        "read", list(zip(ports or ["port"] * len(segments), segments, strict=True)), on_failure
+    )
+    rule.implicit = True
     body = Body(rule.boundary)
     body.cells.append(CellDraft(agent, body.boundary, place, fields, places, scope.node))
-    rule.cases.append(CaseDraft(body, place))
+    rule.cases.append(CaseDraft(body, place, names=waiting.source_names()))
 
 
 class Keeping:
@@ -105,7 +110,7 @@ class Suspension(Keeping):
             message = f"this reads more than the limit of {MAX_READS} wires"
             raise refusal(place, "E-LIMIT-05", message, "name a part of it with `=`, and use that name")
         self._scope, self._reads, self._place = scope, reads, place
-        self._types = {wire: _type_read(scope, wire) for wire in reads}
+        self._types = {wire: declared_type(scope, wire) for wire in reads}
         self._carriers = {wire: _carrier(scope, wire, self._types[wire], at) for wire, at in reads.items()}
         self._names = {wire: numbered(wire.name or "value", self._taken) for wire in reads}
         *earlier, last = reads
@@ -114,6 +119,12 @@ class Suspension(Keeping):
 
     def carrier(self, wire: Wire) -> Carrier:
         return self._carriers[wire]
+
+    def source_names(self) -> dict[str, str]:
+        outer = self._scope.source_names()
+        kept = {name: each.get("var") for name, each in self.fields.items() if type(each) is dict}
+        names = {f"{KEPT}.{name}": outer[path] for name, path in kept.items() if path in outer}
+        return names | {arrival["var"]: wire.name or "it" for wire, arrival in self.arrivals.items()}
 
     def start(self, kind: str, held: Sequence[tuple[str, Segment]], on_failure: Forwarding) -> RuleDraft:
         """The rule that fires when all have arrived, with no cases yet. Its boundary is what is `held`."""
@@ -134,12 +145,16 @@ class Suspension(Keeping):
             messages.declare(scope.unit, carrier.agent, (), place)
             body.cells.append(CellDraft(name, segments, place, data, node=scope.node))
             skipped = len(self._reads) - done - 1
-            if on_failure.outputs:
-                output.forwardings[name] = Forwarding(
-                    [skipped + port for port in on_failure.outputs],
-                    [(skipped + one, skipped + other) for one, other in on_failure.links],
-                )
-            rule = output.rule(Side(name, ports[done + 1 :], KEPT), Side(carrier.agent, (), _ARRIVED), place)
+            output.forwardings[name] = Forwarding(
+                [skipped + port for port in on_failure.outputs],
+                [(skipped + one, skipped + other) for one, other in on_failure.links],
+            )
+            rule = output.rule(
+                Side(name, ports[done + 1 :], KEPT),
+                Side(carrier.agent, (), _ARRIVED),
+                place,
+                implicit=bool(skipped),
+            )
             if skipped:
                 body = Body(rule.boundary)
                 segments = list(body.boundary)
@@ -154,9 +169,22 @@ def _arrived(carrier: Carrier) -> Expression:
     return {"var": f"{_ARRIVED}.value" if carrier.is_whole else _ARRIVED}
 
 
-def _type_read(scope: Scope, wire: Wire) -> Type | None:
+def declared_type(scope: Scope, wire: Wire) -> Type | None:
+    """For the first port of an agent that waits on the wire. `Any` would hide what can be inferred."""
     port = scope.type_of(wire)
-    return port if port and port.is_typed else None
+    return (
+        port
+        if port and port.is_typed and not messages.takes_anything(scope, port) and not is_partly_known(port)
+        else None
+    )
+
+
+def is_partly_known(port: Type) -> bool:
+    """The type of a tuple that was worked out here, and cannot be written down."""
+    whole = port.payload
+    return bool(
+        whole and whole.kind == "tuple" and any(part.kind == "untyped" for part in whole.parts.values())
+    )
 
 
 def _carrier(scope: Scope, wire: Wire, port: Type | None, place: Place) -> Carrier:

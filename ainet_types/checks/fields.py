@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -135,7 +136,9 @@ class Fields:
                 paths=[(*rule.path, "left")],
                 message=f"the rule {rule.title} may have no case that applies",
                 help="add a last case with no guard",
-                notes=[f"none applies if {gap.values}"] if gap.values else [],
+                notes=[self._in_source_names((*rule.path, "cases", 0), f"none applies if {gap.values}")]
+                if gap.values
+                else [],
                 cells=[(rule.left, {0: "wire"}, {}), (rule.right, {0: "wire"}, {})],
             )
             self._keep(finding, firing, certain=gap.real)
@@ -191,8 +194,20 @@ class Fields:
 
     def _report(self, path: Path, firing: _Firing) -> None:
         for code, message, fix, certain in self._inference.problems:
+            message, fix = (self._in_source_names(path, each) for each in (message, fix))
             self._keep(Finding(code=code, paths=[path], message=message, help=fix), firing, certain=certain)
         self._inference.problems.clear()
+
+    def _in_source_names(self, path: Path, text: str) -> str:
+        """A compiler says in the `meta` of a case what the source calls its variables."""
+        rules = self._program.document.rules
+        cases = rules[int(path[1])].cases if path[0] == "rules" and path[3:] else ()
+        meta = cases[int(path[3])].meta if cases else None
+        names = meta.get("names") if isinstance(meta, dict) else None
+        if not isinstance(names, dict) or not names:
+            return text
+        paths = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+        return re.sub(rf"(?<![\w.])(?:{paths})(?![\w'])", lambda found: str(names[found[0]]), text)
 
     def _keep(self, finding: Finding, firing: _Firing, *, certain: bool) -> None:
         finding.pair = firing.pair

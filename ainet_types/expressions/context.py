@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from ainet_semantics.ir.expressions import Expression
 
-from ..types.data import ANY, NEVER, TEXT, Data, Exactly, Record, fits, one_of, options, record
+from ..types.data import ANY, NEVER, TEXT, Data, Exactly, Record, one_of, options, record
 
 
 class Context(Struct, frozen=True, eq=False):
@@ -64,26 +64,15 @@ class Context(Struct, frozen=True, eq=False):
 
         kept = one_of(option for option in options(data) if may_pass(option))
         narrowed = {**self.narrowed, path: exactly if equal and kept != NEVER else kept}
-        while "." in path:
-            holder, _, name = path.rpartition(".")
-            records = options(self.look_up(holder) or ANY)
-            narrowed[holder] = one_of(_with_field(each, name, narrowed[path]) for each in records)
-            path = holder
+        holder, _, name = path.rpartition(".")
+        if holder and (records := self.look_up(holder)):
+            narrowed[holder] = one_of(each for each in options(records) if may_pass(field_of(each, name)))
+        while "." in holder:  # so that a record that is passed on whole keeps what is known of its parts
+            inner, (holder, _, name) = narrowed[holder], holder.rpartition(".")
+            if not isinstance(whole := self.look_up(holder), Record):
+                break
+            narrowed[holder] = record(whole.fields | {name: inner})
         return structs.replace(self, narrowed=narrowed, impossible=self.impossible or kept == NEVER)
-
-
-def _with_field(holder: Data, name: str, possible: Data) -> Data:
-    """What is left of a record whose field is known to be one of the `possible` values."""
-    if not isinstance(holder, Record) or name not in holder.fields:
-        return holder
-    own = holder.fields[name]
-    common = one_of(
-        narrower
-        for one in options(own)
-        for other in options(possible)
-        for narrower in ([other] if fits(other, one) else [one] if fits(one, other) else [])
-    )
-    return NEVER if common == NEVER else record(holder.fields | {name: common})
 
 
 def field_of(data: Data, name: str) -> Data | None:

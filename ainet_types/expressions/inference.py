@@ -216,6 +216,8 @@ def advice(given: Data, wanted: Data) -> str:
                 return f"in {quote(name)}: {advice(fields[name], data)}"
     if wanted == NAT and given == INT:
         return "it may be negative: add a guard that rules that out, or declare `Int`"
+    if wanted == TEXT and isinstance(given, ListOf):
+        return "join lists with `append`, or turn this one into a text with `text`"
     if wanted == TEXT:
         return "turn it into a text with the operator `text`"
     return f"give a value of type {brief(wanted)}, or change the declaration"

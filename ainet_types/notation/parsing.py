@@ -32,6 +32,9 @@ _TERMINALS = {
     "LABEL": "a name and a colon",
     "STRING": "a text",
     "NUMBER": "a number",
+    **dict.fromkeys(["OPERATOR", "CONNECTIVE"], "an operator"),
+    "PLACEMENT": "`@node`",
+    "_BLOCK": "`{`",
     "$END": "the end",
     "<END-OF-FILE>": "the end",
 }

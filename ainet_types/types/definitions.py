@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
-from ainet_semantics.ir.agents import CANCEL, CANCELLED, ERROR, RESULT
+from ainet_semantics.ir.agents import BUILT_IN_NAMES, CANCEL, CANCELLED, ERROR, RESULT
 
 from ..notation.syntax import MAX_DEPTH, SESSION_FORMS, Written
 from .data import ANY, BASIC, TEXT, Data, Exactly, ListOf, exceeds, one_of, record, result_of
@@ -16,6 +16,11 @@ MAX_PARTS = 10_000
 _SIGNALS = {CANCEL.name: record({}), CANCELLED.name: record({}), ERROR.name: record({"reason": TEXT})}
 _ARGUMENT_COUNTS = {"List": 1, "Result": 2, "OneOf": None, "Message": None}
 BUILT_IN_TYPES = frozenset([*BASIC, *_SIGNALS, *_ARGUMENT_COUNTS])
+
+
+def cell_of(type_name: str) -> str:
+    """The agent that carries a named type of data."""
+    return type_name + "'" * (type_name in BUILT_IN_NAMES)
 
 
 class IllFormed(NamedTuple):
@@ -45,7 +50,7 @@ class Definitions:
         self._named = {name: self._alias(written, name) for name, written in types.items()}
         for name, written in types.items():
             if self.is_data(written):
-                meaning = Type(Shape("value", name, data=self.data(written)))
+                meaning = Type(Shape("value", cell_of(name), data=self.data(written)))
             else:
                 meaning = self._meaning(written, {})
             self._named[name].shape.parts[NEXT] = meaning

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Set
 from typing import NamedTuple
 
 from ainet_semantics.ir.agents import CANCEL, CANCELLED, DUP, EFFECT, ERROR
-from ainet_semantics.ir.document import Document
+from ainet_semantics.ir.document import Document, Rule
 
 from .data import TEXT, Data, Exactly, Record
 from .sessions import NEXT, PAYLOAD, Type, step
@@ -64,11 +64,20 @@ def constructors(port: Type, failures: Collection[str] = ()) -> list[Constructor
 
 def failures_of(document: Document) -> set[str]:
     """Whether Error, and whether Cancelled, can arise. What cannot need not be handled."""
-    bodies = [case for rule in document.rules if not rule.implicit for case in rule.cases]
+    bodies = [case for rule in document.rules if not _passes_failure_on(rule) for case in rule.cases]
     written = {
         cell.agent for cells in (document.net.cells, *(body.cells for body in bodies)) for cell in cells
     }
     return failures_among(written, has_effects=bool(document.effects))
+
+
+def _passes_failure_on(rule: Rule) -> bool:
+    return (
+        rule.implicit
+        and rule.right.agent in (ERROR.name, CANCELLED.name)
+        and len(rule.cases) == 1
+        and all(cell.agent in (rule.right.agent, "Era") for cell in rule.cases[0].cells)
+    )
 
 
 def failures_among(written: Set[str], *, has_effects: bool) -> set[str]:

@@ -50,7 +50,7 @@ def findings(program):
 
 
 @pytest.mark.parametrize(
-    "kind", ["arbitrary", "calculations", "faulty conversations", "tangles", "typed", "workflows"]
+    "kind", ["arbitrary", "calculations", "faulty conversations", "scoped", "tangles", "typed", "workflows"]
 )
 @given(data=st.data())
 def test_a_program_without_a_finding_never_sticks(kind, data):
@@ -59,7 +59,7 @@ def test_a_program_without_a_finding_never_sticks(kind, data):
 
 
 @pytest.mark.parametrize(
-    "kind", ["arbitrary", "combinators", "conversations", "directed", "tangles", "workflows"]
+    "kind", ["arbitrary", "combinators", "conversations", "directed", "scoped", "tangles", "workflows"]
 )
 @given(data=st.data())
 def test_a_net_that_can_deadlock_is_never_proved(kind, data):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ainet_semantics.files.diagnostics import CheckError, did_you_mean, listing, quote
 from ainet_semantics.ir.agents import CANCELLED, DUP, ERROR, RESULT
+from ainet_semantics.ir.expressions import Expression
 from ainet_semantics.ir.source import Place
 from ainet_types.notation.parsing import written
 from ainet_types.notation.syntax import Written
@@ -21,9 +22,9 @@ from ..names.signatures import PLAIN, Carrier, Signature, match
 from ..names.symbols import Symbols, is_built_in
 from ..syntax import tree
 from ..syntax.tree import Argument, Call, Name, Term
-from ..terms import built_ins, messages, values
-from ..terms.scope import SAME_STATE, Scope, Unit
-from ..terms.values import Data
+from . import built_ins, evaluation, messages, values
+from .scope import SAME_STATE, Scope, Unit
+from .values import Data
 
 
 class Port(NamedTuple):
@@ -70,21 +71,21 @@ def of_agent(signature: Signature, term: Term) -> Pattern:
     )
 
 
-def of_message(unit: Unit, term: Term, receiver: Pattern) -> list[Pattern]:
-    """There are several only for `_`."""
-    assert receiver.signature
-    port = receiver.signature.types.get(receiver.signature.ports[0])
+def of_message(unit: Unit, term: Term, port: Type | None, principal: Term) -> list[Pattern]:
+    """There are several only for `_`. `principal` names what follows on the port."""
+    is_variable = isinstance(term, Name) and not term.name[0].isupper()
+    term = term if is_variable else _spelled_out(unit.symbols, term)
     options = unit.symbols.traffic(port).messages
     if tree.is_wildcard(term) and options:
         return [
-            _anything(unit, each, term, receiver)
+            _anything(unit, each, term, principal)
             for each in options.values()
             if each.agent != ERROR.name or len(options) == 1
         ]
     found = _message(unit.symbols, term, port)
     continued = options.get(found.agent)
     if continued and continued.agent.endswith(CONTINUES):
-        following = Port("next", receiver.principal, continued.ports["next"])
+        following = Port("next", principal, continued.ports["next"])
         found = found._replace(agent=continued.agent, ports=[*found.ports, following])
     if not found.signature and found.agent not in ("Tuple", DUP.name):
         messages.declare(unit, found.agent, [each.name for each in found.ports], term.place)
@@ -93,18 +94,24 @@ def of_message(unit: Unit, term: Term, receiver: Pattern) -> list[Pattern]:
 
 def named_type(symbols: Symbols, term: Term) -> Written | None:
     """The type of the message that a pattern names, if it names one."""
-    callee, _ = tree.as_call(term)
+    callee, _ = tree.as_call(_spelled_out(symbols, term))
     if op := _answered(symbols, callee):
         return written("response", callee.place, op)
     if not isinstance(callee, Name) or callee.name == RESULT.name:
         return None
     if constructor := symbols.constructors.get(callee.name):
-        return written("name", callee.place, constructor.carrier.agent)
+        return written("name", callee.place, constructor.carrier.type or constructor.name)
     is_variant = callee.name in symbols.agents and symbols.agents[callee.name].is_variant
     return written("name", callee.place, callee.name) if is_variant else None
 
 
-def _anything(unit: Unit, message: Constructor, wildcard: Term, receiver: Pattern) -> Pattern:
+def _spelled_out(symbols: Symbols, term: Term) -> Term:
+    """The name of a constant, such as `Denied`, matches that constant."""
+    let = symbols.let(term, in_library=False) if isinstance(term, Name) else None
+    return tree.moved(let.body, term.place) if let and not let.parameters and not let.is_recursive else term
+
+
+def _anything(unit: Unit, message: Constructor, wildcard: Term, principal: Term) -> Pattern:
     if message.declared:
         names = unit.symbols.agents[message.agent].ports[1:]
     else:
@@ -112,7 +119,7 @@ def _anything(unit: Unit, message: Constructor, wildcard: Term, receiver: Patter
         messages.declare(unit, message.agent, names, wildcard.place)
     is_continued = message.agent.endswith(CONTINUES)
     ports = [
-        Port(name, receiver.principal, message.ports[name])
+        Port(name, principal, message.ports[name])
         if is_continued and name == "next"
         else Port(name, wildcard, None)
         for name in names
@@ -152,7 +159,7 @@ def _message(symbols: Symbols, term: Term, port: Type | None) -> Pattern:
         return Pattern(RESULT.name, place, content=(PLAIN, content))
     if constructor := symbols.constructors.get(name):
         # An answer has no name of its own, but may be matched by the name of its type.
-        is_answer = traffic.only_carrier == PLAIN and constructor.carrier.agent in symbols.types
+        is_answer = traffic.only_carrier == PLAIN and constructor.carrier.type
         carrier = PLAIN if is_answer else constructor.carrier
         return Pattern(carrier.agent, place, content=(carrier, term))
     if isinstance(term, Call) or name[:1].isupper():
@@ -191,15 +198,14 @@ def bind(scope: Scope, pattern: Pattern, variable: str, segments: Sequence[int])
     ]
     if pattern.content:
         carrier, term = pattern.content
-        is_named = (
-            carrier.agent in scope.symbols.types and not isinstance(term, Call)
-        ) or not carrier.is_whole
+        is_named = (carrier.type and not isinstance(term, Call)) or not carrier.is_whole
         whole = values.variable(variable + ".value" * carrier.is_whole, carrier if is_named else None)
         tests += _tests(scope, term, whole, knows_tag=not carrier.is_whole)
     return tests
 
 
 def _tests(scope: Scope, term: Term, data: Data, *, knows_tag: bool = False) -> Iterator[Data]:
+    term = term if scope.in_library else _spelled_out(scope.symbols, term)
     place = term.place
     callee, arguments = tree.as_call(term)
 
@@ -274,3 +280,21 @@ def unknown(symbols: Symbols, callee: Term) -> CheckError:
     ]
     fix = did_you_mean(name, known, "declare it; a name for a value starts with a small letter")
     return refusal(callee.place, "E-CELL-01", f"unknown agent or message {quote(name)}", fix)
+
+
+def guard_of(scope: Scope, tests: Sequence[Data], guard: Term | None, place: Place) -> Expression:
+    """What the patterns ask, and then the guard."""
+    tests = list(tests)
+    if guard:
+        with scope.requiring_data(guard.place, "a guard"):
+            tests.append(evaluation.data(scope, guard))
+        for wire, at in tests[-1].reads.items():
+            message = f"a guard sees only the data of the two cells, and {quote(wire.name)} is a port"
+            raise refusal(at, "E-TERM-01", message, "test it in the body: `if ... then ... else ...`")
+    return (
+        values.operation("and", tests, place).expression
+        if tests[1:]
+        else tests[0].expression
+        if tests
+        else True
+    )

@@ -1,0 +1,1 @@
+"""From Flow to Core."""

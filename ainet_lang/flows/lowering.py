@@ -1,0 +1,236 @@
+"""A flow is a `let` of its inputs and of the capabilities that it needs. The main one also gets a net."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ainet_semantics.files.diagnostics import CheckError, did_you_mean, quote
+from ainet_semantics.ir.source import Place
+from ainet_types.notation.parsing import written
+
+from ..errors import Refusals, refusal
+from ..syntax import flow_tree as flow
+from ..syntax import tree
+from ..syntax.tree import Argument, FlowDeclaration, LetDeclaration, Name, Parameter, Statement, Term
+from . import building, wrappers
+from .blocks import Block, Context
+from .callees import Callees
+
+INPUT_PREFIX = "input_"
+_MAX_NESTING = 24
+
+
+def uses(flows: Sequence[FlowDeclaration]) -> Sequence[str]:
+    """The names of the library that lowering may bring in."""
+    return wrappers.LIBRARY_NAMES if flows else ()
+
+
+def lower(
+    flows: Sequence[FlowDeclaration],
+    main: FlowDeclaration | None,
+    declarations: Sequence[tree.Declaration],
+    refusals: Refusals,
+) -> tuple[list[tree.Declaration], tree.NetDeclaration | None]:
+    """Raises CheckError if a flow has an error, since nothing of it could then be checked."""
+    lowering = _Lowering(flows, declarations)
+    for each in flows:
+        with refusals.noting():
+            lowering.as_let(each)
+    if refusals.diagnostics:
+        raise CheckError(*refusals.diagnostics)
+    net = lowering.net_of(main) if main else None
+    return lowering.made, net
+
+
+class _Lowering:
+    def __init__(self, flows: Sequence[FlowDeclaration], declarations: Sequence[tree.Declaration]) -> None:
+        self.made: list[tree.Declaration] = []
+        self._flows = {each.name.name: each for each in flows}
+        self._lets: dict[int, LetDeclaration] = {}
+        self._begun: list[FlowDeclaration] = []
+        self._callees = Callees(declarations, self._flow_named)
+
+    def as_let(self, declared: FlowDeclaration) -> LetDeclaration:
+        if id(declared) not in self._lets:
+            self._begun.append(declared)
+            try:
+                self._lets[id(declared)] = self._lower(declared)
+            finally:
+                self._begun.pop()
+        return self._lets[id(declared)]
+
+    def net_of(self, main: FlowDeclaration) -> tree.NetDeclaration:
+        """An input with no default is asked of the world, so that exploring tries its values."""
+        place, outputs = main.name.place, _parameters(main, flow.Output)
+        arguments = []
+        for name, type_, _, default in _parameters(main, flow.Input):
+            if default is None:
+                op = building.name(INPUT_PREFIX + name.name, name.place)
+                self.made.append(
+                    tree.EffectDeclaration(op, None, type_, kind=building.name("input", name.place))
+                )
+                arguments.append(
+                    Argument(name, building.call(tree.Field(name.place, 1, op, "call"), name.place))
+                )
+        let = self.as_let(main)
+        arguments += [
+            Argument(each.name, each.name)
+            for each in let.parameters
+            if each.name.name in self._callees.effects
+        ]
+        whole = building.name("outputs'", place)
+        body = [Statement(place, whole, building.call(let.name, place, *arguments), is_data=True)]
+        for name, *_ in outputs:
+            body.append(
+                Statement(
+                    name.place, name, tree.Field(name.place, 1, whole, name.name) if outputs[1:] else whole
+                )
+            )
+        ports = [
+            Parameter(name, written("send", type_.place, parts=[type_, written("end", type_.place)]))
+            for name, type_, *_ in outputs
+            if type_
+        ]
+        return tree.NetDeclaration(place, tuple(ports), _budget(main), tuple(body), False)
+
+    def _flow_named(self, name: Name) -> tuple[LetDeclaration, Sequence[Argument]] | None:
+        declared = self._flows.get(name.name)
+        if declared is None:
+            return None
+        if any(declared is each for each in self._begun) or len(self._begun) > _MAX_NESTING:
+            message = (
+                f"the flow {quote(name.name)} is a stage of itself, or nested more than {_MAX_NESTING} deep"
+            )
+            raise refusal(name.place, "E-FLOW-02", message, "write a `loop`, which has a bound")
+        budget = _budget(declared)
+        limits = budget.limits.items() if budget and budget.limits else ()
+        return self.as_let(declared), [building.labelled(*each) for each in limits]
+
+    def _lower(self, declared: FlowDeclaration) -> LetDeclaration:
+        inputs, outputs = (
+            _parameters(declared, flow.Input),
+            [each.name for each in _parameters(declared, flow.Output)],
+        )
+        if not outputs:
+            raise refusal(
+                declared.name.place,
+                "E-FLOW-04",
+                "this flow has no output",
+                "declare one: `output answer: Text`",
+            )
+        mentions: defaultdict[str, list[Place]] = defaultdict(list)
+        values = {each.name.name for each in inputs}
+        for part in _walk(declared.items):
+            if isinstance(part, Name):
+                mentions[part.name].append(part.place)
+            values.update(_defined(part))
+        context = Context(
+            self._callees,
+            declared.name.name,
+            values,
+            mentions,
+            [each.name for each in outputs],
+            self._declare,
+        )
+        block = Block(
+            context,
+            [each for each in declared.items if not isinstance(each, flow.Input | flow.Output | tree.Budget)],
+        )
+        given = {each.name.name: each.name for each in inputs}
+        for node in (node for node in block.nodes if node.name.name in given):
+            raise refusal(
+                [node.name.place, given[node.name.name].place],
+                "E-NAME-01",
+                f"{node.title} is an input",
+                "rename one",
+            )
+        defined = {node.name.name for node in block.nodes}
+        for name in (*block.needs, *(each for each in outputs if each.name not in defined)):
+            if name.name not in given:
+                raise _no_value(context, name)
+        return self._declare(declared.name, inputs, block.giving(outputs, declared.name.place))
+
+    def _declare(self, name: Name, parameters: Sequence[Parameter], body: Term) -> LetDeclaration:
+        used = dict.fromkeys(
+            each.name for each in tree.free_names(body) if each.name in self._callees.effects
+        )
+        place = name.place
+        capabilities = [
+            Parameter(
+                building.name(op, place),
+                written("send", place, parts=[written("name", place, op), written("end", place)]),
+            )
+            for op in used
+        ]
+        recurs = any(each.name == name.name for each in tree.free_names(body))
+        plain = [each._replace(type=None) for each in parameters]
+        let = LetDeclaration(name, (*plain, *capabilities), body, recurs)
+        self._callees.add(let)
+        if recurs:
+            let = let._replace(body=self._callees.supply(body, {}))
+        self.made.append(let)
+        return let
+
+
+def _parameters(declared: FlowDeclaration, kind: type[flow.Input | flow.Output]) -> list[Parameter]:
+    found: dict[str, Parameter] = {}
+    for parameter in (each.parameter for each in declared.items if type(each) is kind):
+        if found.setdefault(parameter.name.name, parameter) is not parameter:
+            raise refusal(
+                parameter.name.place,
+                "E-NAME-01",
+                f"{quote(parameter.name.name)} is declared twice",
+                "rename one",
+            )
+    return list(found.values())
+
+
+def _budget(declared: FlowDeclaration) -> tree.Budget | None:
+    budgets = [each for each in declared.items if isinstance(each, tree.Budget)]
+    if budgets[1:]:
+        raise refusal(budgets[1].place, "E-NAME-01", "`budget` is given twice", "keep one")
+    return budgets[0] if budgets else None
+
+
+def _walk(items: Sequence[flow.Item]) -> Iterator[Any]:
+    """Every item, group and term."""
+    waiting: list[tuple[Any, int]] = [(each, 0) for each in items]
+    for part, depth in waiting:
+        yield part
+        if hasattr(part, "place") and not isinstance(part, Term) and depth > _MAX_NESTING:
+            message = f"the blocks of this flow are nested deeper than the limit of {_MAX_NESTING}"
+            raise refusal(part.place, "E-LIMIT-02", message, "make an inner block a flow of its own")
+        if isinstance(part, Term):
+            waiting += [(each, depth) for each in tree.parts(part)]
+        elif isinstance(part, tuple) and not isinstance(part, Place):
+            waiting += [(each, depth + hasattr(part, "place")) for each in part]
+
+
+def _defined(part: object) -> list[str]:
+    match part:
+        case flow.Stage() | flow.Join(name=Name()):
+            return [part.name.name] if part.name else []
+        case flow.Loop():
+            return [part.variable.name]
+        case flow.Chain():
+            return [link.name for link in part.links[1:] if isinstance(link, Name)]
+    return []
+
+
+def _no_value(context: Context, name: Name) -> CheckError:
+    if name.name in context.one_sided:
+        choice, truth = context.one_sided[name.name]
+        way = f"`{tree.spelling(choice.condition)}` is {'false' if truth else 'true'}"
+        message = f"{quote(name.name)} never gets a value if {way}"
+        fix = "give it one in both branches; or move what waits for it into the branch that has it"
+        return refusal([name.place, choice.condition.place], "E-FLOW-04", message, fix)
+    if name.name in context.outputs:
+        fix = f"lead a stage into it: `stage -> {name.name}`"
+        return refusal(name.place, "E-FLOW-04", f"nothing gives the output {quote(name.name)} a value", fix)
+    if name.name in context.values:
+        fix = "the stages of a loop or a race are its own: use its result"
+        return refusal(name.place, "E-FLOW-04", f"{quote(name.name)} has no value here", fix)
+    fix = did_you_mean(name.name, context.values, "make it an `input`, or a `stage`")
+    return refusal(name.place, "E-NAME-02", f"unknown name {quote(name.name)}", fix)
