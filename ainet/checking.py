@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from ainet_semantics.files.diagnostics import MAX_DIAGNOSTICS, CheckError, InputError, diagnose_at
+from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Source
 from ainet_types.duality import Duality, decide
 from ainet_types.report import Report
 from ainet_types.solver import DEFAULT_SECONDS, Solver
 
 from .arguments import require_positive, usage_error
-from .loading import ProgramLike, compiled, load
+from .flows.reading import is_flow
+from .flows.verifying import check_flow
+from .loading import ProgramLike, read
 
 if TYPE_CHECKING:
     from ainet_types.types.sessions import Type
@@ -28,13 +31,15 @@ def check(program: ProgramLike, *, timeout: float = DEFAULT_SECONDS) -> Report:
 
     require_positive(timeout=timeout)
     try:
-        compilation = compiled(program)
+        loaded = read(program)
     except CheckError as error:
         return Report(diagnostics=error.diagnostics, deadlock="unknown")
-    if compilation is None:
-        return checking.check(load(program), Solver(timeout))
-    report = checking.check(compilation.program, Solver(timeout), compilation.diagnostics)
-    return structs.replace(report, effects_by_package=dict(compilation.effects))
+    if isinstance(loaded, Program):
+        if is_flow(loaded):
+            return check_flow(loaded, timeout)
+        return checking.check(loaded, Solver(timeout))
+    report = checking.check(loaded.program, Solver(timeout), loaded.diagnostics)
+    return structs.replace(report, effects_by_package=dict(loaded.effects))
 
 
 def dual(first: str, second: str, *, timeout: float = DEFAULT_SECONDS) -> Duality:

@@ -6,6 +6,8 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ainet_lang.mailboxes import dialect
+from ainet_lang.mailboxes.compiler import compile_flow
 from ainet_semantics.files import disk, json_text, loader, writer
 from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
 from ainet_semantics.files.disk import FilePath
@@ -21,55 +23,60 @@ ProgramLike: TypeAlias = Program | FilePath | Mapping[str, Any]
 
 
 def load(program: ProgramLike) -> Program:
-    """Load a `net.json`, a `.ain` file or a project from a path; or the dict that a `net.json` parses to.
+    """Load a `net.json`, a FlowSpec, a `.ain` or `.flow` file or a project; or the dict that JSON parses to.
 
-    Raises InputError; for Core that can be read but is not well typed, its subclass CheckError.
+    Raises InputError; for source that can be read but fails a check, its subclass CheckError.
     """
-    if isinstance(program, Program):
-        return program
-    if isinstance(program, Mapping):
-        return loads(json_text.from_python(dict(program)), name="<dict>")
-    if compilation := compiled(program):
-        return _well_typed(compilation)
-    if isinstance(program, str | os.PathLike):
-        return loader.load(disk.read(program))
-    raise usage_error(f"cannot load a {type(program).__name__}", "give a path, a dict or a Program")
+    return _checked(read(program))
 
 
 def load_with_or_without_net(program: ProgramLike) -> Program:
-    compilation = compiled(program)
-    return _well_typed(compilation, may_lack_net=True) if compilation else load(program)
+    return _checked(read(program), may_lack_net=True)
 
 
 def loads(text: str, *, name: str = "<text>") -> Program:
-    """Load the text of a `net.json`; or of Core, if `name` ends in `.ain`. Errors call it by `name`."""
+    """Load JSON text; or source, if `name` ends in `.ain` or `.flow`. Errors call it by `name`."""
     if not isinstance(text, str):
         raise usage_error(
             f"cannot load a {type(text).__name__} as text", "decode it, or give its path to `load`"
         )
     disk.check_size(name, len(text))
-    if not _is_core(name):
-        return loader.load(Source(name, text))
+    source = Source(name, text)
+    if program := _unless_core(source):
+        return program
     from ainet_lang.compiler import compile_source
 
-    return _well_typed(compile_source(Source(name, text)))
+    return _well_typed(compile_source(source))
 
 
-def compiled(program: ProgramLike) -> Compilation | None:
-    """None unless it is the path of Core source."""
+def read(program: ProgramLike) -> Program | Compilation:
+    """A Compilation, whose types are still to be checked, if it is Core or the newer Flow."""
+    if isinstance(program, Program):
+        return program
+    if isinstance(program, Mapping):
+        return loads(json_text.from_python(dict(program)), name="<dict>")
     if not isinstance(program, str | os.PathLike):
-        return None
-    if not (
-        _is_core(os.fspath(program)) or os.path.isdir(program) or os.path.basename(program) == "ainet.toml"
-    ):
-        return None
+        raise usage_error(f"cannot load a {type(program).__name__}", "give a path, a dict or a Program")
+    is_project = os.path.isdir(program) or os.path.basename(program) == "ainet.toml"
+    if not is_project and (loaded := _unless_core(disk.read(program))):
+        return loaded
     from ainet_lang.compiler import compile_path
 
     return compile_path(program)
 
 
-def _is_core(name: str) -> bool:
-    return name.lower().endswith(".ain")
+def _unless_core(source: Source) -> Program | None:
+    name = source.name.lower()
+    is_json = not name.endswith((".ain", ".flow"))
+    if is_json and not dialect.is_flowspec(source):
+        return loader.load(source)
+    if is_json or dialect.is_mailbox_flow(source.text, may_be_core=name.endswith(".ain")):
+        return compile_flow(source, is_json=is_json)
+    return None
+
+
+def _checked(loaded: Program | Compilation, *, may_lack_net: bool = False) -> Program:
+    return loaded if isinstance(loaded, Program) else _well_typed(loaded, may_lack_net=may_lack_net)
 
 
 def _well_typed(compilation: Compilation, *, may_lack_net: bool = False) -> Program:

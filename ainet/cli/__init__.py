@@ -14,7 +14,7 @@ from ainet_semantics.files.diagnostics import CheckError, InputError
 from ainet_semantics.ir.limits import Cutoff
 
 from ..arguments import usage_error
-from . import checking, drawing, exploring, formats, fuzzing, running, stepping
+from . import checking, drawing, exploring, flows, formats, fuzzing, running, stepping
 from .terminal import Exit, print_json
 
 
@@ -33,6 +33,7 @@ for command in (
     exploring.confluence,
     running.run,
     running.replay,
+    flows.flow,
     stepping.step,
     drawing.render,
     fuzzing.fuzz,

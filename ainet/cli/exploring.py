@@ -11,7 +11,10 @@ from ainet_semantics.explorer.survey import Progress
 
 from .. import exploring
 from ..exploring import BOUNDS, MAX_OUTCOMES, PROPERTIES
-from . import reports
+from ..flows import explore_flow
+from ..flows.reading import is_flow
+from ..loading import load
+from . import flows, reports
 from .terminal import Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -50,8 +53,13 @@ def _bound_options(command: F) -> F:
 @network_options
 def explore(file: str, as_json: bool, **options: Any) -> Exit:
     """Search every schedule and answer for a fault."""
+    program = load(file)
+    if is_flow(program):
+        with watching(_describe) as progress:
+            schedules = explore_flow(program, progress=progress, **options)
+        return flows.report_schedules(schedules, as_json)
     with watching(_describe) as progress:
-        result = exploring.explore(file, progress=progress, **options)
+        result = exploring.explore(program, progress=progress, **options)
     if as_json:
         print_json(reports.exploration_json(result))
     else:

@@ -10,7 +10,7 @@ from ainet_semantics.files.diagnostics import did_you_mean, quote
 
 from ..arguments import usage_error
 
-_HEADING = re.compile(r"^## (E-[A-Z]+-\d+): (.+)\n", re.MULTILINE)
+_HEADING = re.compile(r"^## ([EW](?:-[A-Z]+)+(?:-\d+)?): (.+)\n", re.MULTILINE)
 
 
 class Entry(NamedTuple):
@@ -21,11 +21,16 @@ class Entry(NamedTuple):
 
 def catalogue() -> dict[str, Entry]:
     entries: list[Entry] = []
-    for page in resources.files(__name__).iterdir():
+    for page in sorted(resources.files(__name__).iterdir(), key=lambda page: page.name):
         if page.name.endswith(".md"):
             _, *parts = _HEADING.split(page.read_text("utf-8"))
             entries += map(Entry, parts[0::3], parts[1::3], map(str.strip, parts[2::3]))
-    return {entry.code: entry for entry in sorted(entries)}
+    merged: dict[str, Entry] = {}
+    for entry in entries:
+        if first := merged.get(entry.code):  # it has another meaning in another dialect
+            entry = first._replace(text=f"{first.text}\n\n{entry.title}.\n\n{entry.text}")
+        merged[entry.code] = entry
+    return dict(sorted(merged.items()))
 
 
 def explain(code: str) -> str:

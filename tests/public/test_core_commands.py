@@ -52,7 +52,8 @@ def test_a_library_compiles_but_is_never_called_ok(ain, saved):
 
 def test_every_code_in_the_source_is_explained(ain):
     sources = [path for package in ROOT.glob("ainet*") for path in package.rglob("*.py")]
-    used = {code for path in sources for code in re.findall(r"E-[A-Z]+-\d\d", path.read_text("utf-8"))}
+    written = re.compile(r'E-[A-Z]+-\d\d|(?<=")[EW](?:-[A-Z]+)+(?=")')
+    used = {code for path in sources for code in written.findall(path.read_text("utf-8"))}
     assert used == set(catalogue())
     assert ain("explain", "e-linear-01")[1].startswith("E-LINEAR-01: ")
     assert ain("explain", "E-LINEAR-99")[0] == 2
