@@ -164,10 +164,10 @@ def _schedules_text(result: Schedules) -> Iterator[str]:
         yield from ["", "`ain flow run` gives:", *_outputs_text(fixed, differing or list(fixed))]
         for outputs in others:
             yield from ["", "Another schedule gives:", *_outputs_text(outputs, differing)]
-        if found.outcome_count > _MOST_SCHEDULES:
+        if result.outputs[_MOST_SCHEDULES:]:
             yield from [
                 "",
-                f"... and {found.outcome_count - _MOST_SCHEDULES:,} more; --json lists more of them",
+                f"... and {len(result.outputs) - _MOST_SCHEDULES:,} more; --json lists them",
             ]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ainet_semantics.files import loader
 from ainet_semantics.files.diagnostics import Diagnostic
+from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Path, Place, Source
 
@@ -45,5 +46,9 @@ def compile_flow(source: Source, *, is_json: bool) -> Program:
         checks.check(flow, at, findings)
         if findings.errors:
             raise findings.refusal()
-        written, origins = lowering.lower(flow)
+        try:
+            written, origins = lowering.lower(flow)
+        except Cutoff as limit:
+            findings.unreadable(at(()), "E-LIMIT-01", str(limit), "keep large data outside the flow")
+            raise findings.refusal() from None
     return loader.resolve(written, FlowSource(source, flow, at, origins, in_order(findings.warnings)))

@@ -10,9 +10,9 @@ from ainet_semantics.files import json_text
 from ainet_semantics.ir.source import Source
 
 _TOKEN = re.compile(r'//.*|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|\w+|->|\S')
-_DEPTH_CHANGE = {"{": 1, "(": 1, "[": 1, "}": -1, ")": -1, "]": -1}
+DEPTH_CHANGE = {"{": 1, "(": 1, "[": 1, "}": -1, ")": -1, "]": -1}
 _DECLARATIONS = frozenset(["import", "type", "effect", "idle", "agent", "rule", "let", "service", "net"])
-# After these, v0.1 has a name, which may well be `stage` or `output`.
+# After these, v0.1 has a name, which may well be `stage` or `net`.
 _BEFORE_NAMES = frozenset(["->", "=", ":", ".", "flow", "agent", "input"])
 _FLOWSPEC_KEYS = re.compile(r'"(?:agents"\s*:\s*\[|edges"\s*:)')
 
@@ -26,17 +26,17 @@ def is_mailbox_flow(text: str, *, may_be_core: bool = False) -> bool:
     for before, word, following, third in _windows(text):
         if may_be_core and not before and word != "flow":
             return False
+        if word in ("input", "output") and following.isidentifier() and third == ":":
+            return False
         if depth <= 0 and before not in _BEFORE_NAMES:
             flows += word == "flow" and following.isidentifier()
             # A stray brace leaves `agent a = critic` or `net.out -> b` outside, but they declare nothing.
             is_item = following == "." or (word == "agent" and third == "=")
             if flows > 1 or (word in _DECLARATIONS and not is_item):
                 return False
-        elif depth == 1 and before not in _BEFORE_NAMES and following.isidentifier():
-            is_typed_port = word in ("input", "output") and third == ":"
-            if is_typed_port or word == "stage":
-                return False
-        depth += _DEPTH_CHANGE.get(word, 0)
+        elif word == "stage" and depth == 1 and before not in _BEFORE_NAMES and following.isidentifier():
+            return False
+        depth += DEPTH_CHANGE.get(word, 0)
     return bool(flows) or not may_be_core
 
 

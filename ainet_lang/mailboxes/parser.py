@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from functools import cache
 from importlib import resources
+from itertools import islice
 from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedToken, v_args
@@ -16,13 +17,14 @@ from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir.source import CompiledSource, Path, Place, Source, Span
 
 from . import literals
+from .dialect import DEPTH_CHANGE
 from .findings import Findings
 from .spec import FORMAT_VERSION, MAX_DEPTH, Agent, Edge, FlowSpec, Input, Locator
 
+_LOOK_AHEAD = 50_000
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _KEYWORDS = frozenset(["FLOW", "BUDGET", "AGENT", "INPUT", "TRUE", "FALSE", "NULL"])
 _DESCRIPTIONS = {"NAME": "a name", "STRING": "a string", "NUMBER": "a number", "$END": "the end of the file"}
-_DEPTH_CHANGE = {"{": 1, "(": 1, "[": 1, "}": -1, ")": -1, "]": -1}
 
 
 class _Written(NamedTuple):
@@ -66,10 +68,10 @@ def parse(source: Source, findings: Findings) -> tuple[FlowSpec, Locator]:
         spec: FlowSpec = parser.feed_token(Token("$END", ""))
     except UnexpectedToken as error:
         is_echo = draft.has_lost_text
-        for _ in tokens:  # the lexical errors further on are independent of this one
+        for _ in islice(tokens, _LOOK_AHEAD):  # lexical errors further on are independent of this one
             pass
         if not is_echo:
-            _report(draft, error, last)
+            _report(draft, error, last, parser.accepts())  # type: ignore[no-untyped-call]
         raise findings.refusal() from None
     place = CompiledSource(source, source.files, draft.places).place
     return spec, lambda path: place(path or ("name",))
@@ -96,7 +98,7 @@ def _tokens(draft: _Draft) -> Iterator[Token]:
             errors = len(draft.findings.errors)
             token.value = literals.number(str(token), place, draft.findings)
             draft.has_lost_text |= len(draft.findings.errors) > errors
-        depth += _DEPTH_CHANGE.get(token, 0)
+        depth += DEPTH_CHANGE.get(token, 0)
         if depth > 1 + MAX_DEPTH:
             message = f"this is nested deeper than the limit of {MAX_DEPTH}"
             fix = "flatten it, or write the inner part as a string"
@@ -106,8 +108,8 @@ def _tokens(draft: _Draft) -> Iterator[Token]:
             yield token
 
 
-def _report(draft: _Draft, error: UnexpectedToken, last: Token | None) -> None:
-    expected = set(error.expected)
+def _report(draft: _Draft, error: UnexpectedToken, last: Token | None, expected: set[str]) -> None:
+    """`error.expected` would list what may follow such a token anywhere, even the wrong bracket."""
     expected -= _KEYWORDS if "NAME" in expected else set()
     words = sorted(map(_describe, expected))
     fix = f"what may come here: {', '.join(words)}"

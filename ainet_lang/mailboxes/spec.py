@@ -81,7 +81,7 @@ def read(source: Source) -> tuple[FlowSpec, Locator]:
     shape.check_version(parsed, FORMAT_VERSION, errors)
     _check_limits(parsed, (), errors)
     errors.raise_if_any()
-    _drop_nulls(parsed)
+    _drop_what_says_nothing(parsed)
     if isinstance(parsed, dict) and isinstance(parsed.get("input"), list):
         return shape.convert(parsed, FlowSpec, errors), source.place
     one = shape.convert(parsed, _WithOneInput, errors)
@@ -128,14 +128,17 @@ def _check_limits(data: Any, path: Path, errors: Errors) -> None:
         errors.add([path], "E-LIMIT-03", message, "write it as a string")
 
 
-def _drop_nulls(parsed: Any) -> None:
-    """Many serialisers write null for a key that is left out."""
+def _drop_what_says_nothing(parsed: Any) -> None:
+    """Notes under `meta`, and the null that many serialisers write for a key that is left out."""
     if not isinstance(parsed, dict):
         return
-    optional = [(parsed, "budget"), (parsed, "input")]
-    for listed, key in (("agents", "config"), ("edges", "protocol")):
-        if isinstance(parsed.get(listed), list):
-            optional += [(each, key) for each in parsed[listed] if isinstance(each, dict)]
-    for holder, key in optional:
-        if holder.get(key, UNSET) is None:
-            del holder[key]
+    parts = [parsed]
+    for listed in (parsed.get(key) for key in ("agents", "edges", "input")):
+        parts += [
+            each for each in (listed if isinstance(listed, list) else [listed]) if isinstance(each, dict)
+        ]
+    for part in parts:
+        part.pop("meta", None)
+        for key in ("budget", "input", "config", "protocol"):
+            if part.get(key, UNSET) is None:
+                del part[key]

@@ -54,7 +54,8 @@ def test_every_code_in_the_source_is_explained(ain):
     sources = [path for package in ROOT.glob("ainet*") for path in package.rglob("*.py")]
     written = re.compile(r'E-[A-Z]+-\d\d|(?<=")[EW](?:-[A-Z]+)+(?=")')
     used = {code for path in sources for code in written.findall(path.read_text("utf-8"))}
-    assert used == set(catalogue())
+    families = {code[:-3] for code in used if code[-1].isdigit()}  # the source tests for these as prefixes
+    assert used - families == set(catalogue())
     assert ain("explain", "e-linear-01")[1].startswith("E-LINEAR-01: ")
     assert ain("explain", "E-LINEAR-99")[0] == 2
 
