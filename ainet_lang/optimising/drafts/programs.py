@@ -12,7 +12,8 @@ from . import terms
 from .bodies import Body, Cell, End
 from .facts import Facts
 
-_LEAST_FUEL = 64
+_FUEL_OF_NET = 64
+_FUEL_OF_CASE = 8
 _FUEL_PER_CELL = 4
 
 
@@ -80,6 +81,6 @@ def _body(
     when = terms.read(written.when) if isinstance(written, document.Case) else terms.TRUE
     facts.add([when], "boolean")
     facts.add(term for cell in cells for term in cell.data.values())
-    fuel = _LEAST_FUEL + _FUEL_PER_CELL * len(cells)
     is_net = isinstance(written, document.Net)
+    fuel = (_FUEL_OF_NET if is_net else _FUEL_OF_CASE) + _FUEL_PER_CELL * len(cells)
     return Body(when, dict.fromkeys(cells), peers, facts, fuel, written.meta, path, is_net)

@@ -23,7 +23,7 @@ def reachable(program: Program) -> tuple[set[str], set[tuple[Agent, Agent]]]:
     texts = _type_texts(program.document)
     if texts or program.document.types is not UNSET:
         # The checker asks for a rule for all that a type allows, whether or not this net sends it.
-        words = {APPLY, DELEGATE, *_WORD.findall(" ".join(texts))}
+        words = {APPLY, DELEGATE, *BUILT_IN_NAMES, *_WORD.findall(" ".join(texts))}
         named = [name for name in program.document.agents if words.issuperset(_WORD.findall(name))]
         return _created(program, program.rules.values(), named)
     flow = analyse(program, partial(_Meetings, program))

@@ -45,13 +45,10 @@ def _call(transition):
     return ((data["op"], token(data["input"]), transition.rule, answer and token(answer.value)),)
 
 
-def summary(exploration):
+def summary(exploration, units):
     outcomes = {(each.status, each.status in FAULTS or net_key(each.net)) for each in exploration.outcomes}
     spend = exploration.spend
-    money = spend and [
-        (spend.least.get(unit), spend.greatest.get(unit)) for unit in ("usd", "tokens", "latency")
-    ]
-    return exploration.verdict, outcomes, money
+    return exploration.verdict, outcomes, spend and [(spend.least[u], spend.greatest[u]) for u in units]
 
 
 def compare(original, *results, scale=1):
@@ -67,7 +64,11 @@ def compare(original, *results, scale=1):
         return False
     made = calls(original, 400 * scale) if original.document.effects else None
     for result in results:
-        assert summary(explore(result, 10 * scale)) == summary(before)
+        later = explore(result, 10 * scale)
+        # Under a budget, some searches measure only what it limits.
+        measured = [each.spend.least for each in (before, later) if each.spend]
+        units = [unit for unit in ("usd", "tokens", "latency") if all(unit in each for each in measured)]
+        assert summary(later, units) == summary(before, units)
         assert made is None or calls(result, 4_000 * scale) == made
     return True
 

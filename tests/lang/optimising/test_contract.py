@@ -12,9 +12,10 @@ import ainet
 from ainet.optimising import PASSES, optimise
 from ainet.testing import strategies
 from ainet.testing.arbitrary import arbitrary_program
-from ainet.testing.build import case, cell, program, rule
+from ainet.testing.build import case, cell, program, rule, var
 from ainet.testing.chance import Seeded, strategy
-from ainet.testing.expressions import condition, expression, scalar
+from ainet.testing.expressions import condition, expression
+from ainet_lang.optimising.drafts.bodies import Body
 from ainet_lang.optimising.pipeline import run_passes
 from ainet_types.checking import type_errors
 
@@ -63,7 +64,8 @@ def nested_rules(chance):
     """A rule that writes a pair, with any expressions in both rules, and perhaps a call beside the pair."""
 
     def value(paths):
-        return expression(chance, paths, chance.below(2), typed=not chance.one_in(3))
+        field = var(chance.pick(paths))
+        return chance.pick([field, {"div": [1, field]}, expression(chance, paths, 1)])
 
     outer, inner = ["a.v", "a.w"], ["b.v", "b.w"]
     guards = [condition(chance, inner, 0) for _ in range(chance.below(3))] + [True] * (not chance.one_in(6))
@@ -74,7 +76,7 @@ def nested_rules(chance):
     ]
     cases = [(guard, cell("Result out", value=value(inner))) for guard in guards]
     return program(
-        cell("A in out side", v=scalar(chance), w=scalar(chance)),
+        cell("A in out side", v=chance.pick([0, 1]), w=chance.pick([0, 1, "a"])),
         cell("Join res in"),
         cell("Effect cap", op="call"),
         cell("Request cap res never next", input=1),
@@ -134,8 +136,21 @@ def test_the_verdict_outcomes_calls_and_spend_are_kept(keeps_the_contract, kind,
 @given(data=st.data())
 def test_a_well_typed_program_stays_so_with_no_pass_held_back(generator, data):
     original = ainet.load(data.draw(generator))
-    if not type_errors(original):
-        assert not any(type_errors(run_passes(original, passes)) for passes in CHOICES)
+    if any(type_errors(run_passes(original, passes)) for passes in CHOICES):
+        assert ainet.check(original).diagnostics
+
+
+@pytest.mark.parametrize("check", ["_waits_for", "_still_needs"])
+def test_the_comparison_catches_a_rewrite_that_moves_or_hides_a_fault(keeps_the_contract, monkeypatch, check):
+    def campaign():
+        for seed in range(100):
+            original = ainet.load(nested_rules(Seeded(seed)))
+            keeps_the_contract(original, run_passes(original, ["inline"]))
+
+    campaign()
+    monkeypatch.setattr(Body, check, lambda *_: True)
+    with pytest.raises(AssertionError):
+        campaign()
 
 
 @pytest.mark.parametrize(

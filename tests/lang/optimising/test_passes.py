@@ -237,6 +237,15 @@ class TestSpecialise:
         document["agents"]["F"]["port_types"] = {"p": "?Message<Nat, Spare>"}
         assert is_left_alone(document, "specialise")
 
+    def test_so_does_the_message_of_a_session_that_no_cell_sends(self):
+        rules = [rule("F", "Result+ next", case(cell("Era next")))]
+        document = program(
+            cell("F w"), cell("Era w"), free="", agents=["F p", "Result+ p next: value"], rules=rules
+        )
+        document["agents"]["F"]["port_types"] = {"p": "?Nat.?Nat.end"}
+        original = ainet.load(document)
+        assert run_passes(original, ["specialise"]) is original
+
 
 class TestFuse:
     def test_a_message_that_is_sent_on_goes_straight_there(self, rewritten):
