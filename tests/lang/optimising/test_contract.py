@@ -17,7 +17,8 @@ from ainet.testing.chance import Seeded, strategy
 from ainet.testing.expressions import condition, expression
 from ainet_lang.optimising.drafts.bodies import Body
 from ainet_lang.optimising.pipeline import run_passes
-from ainet_types.checking import type_errors
+from ainet_types.checking import check_types, type_errors
+from ainet_types.solver import Solver
 
 CHOICES = [PASSES, *([name] for name in PASSES)]
 fewer = settings(max_examples=settings.default.max_examples // 3)
@@ -137,7 +138,8 @@ def test_the_verdict_outcomes_calls_and_spend_are_kept(keeps_the_contract, kind,
 def test_a_well_typed_program_stays_so_with_no_pass_held_back(generator, data):
     original = ainet.load(data.draw(generator))
     if any(type_errors(run_passes(original, passes)) for passes in CHOICES):
-        assert ainet.check(original).diagnostics
+        _, doubts = check_types(original, Solver())
+        assert doubts  # a rewrite may make one certain
 
 
 @pytest.mark.parametrize("check", ["_waits_for", "_still_needs"])
