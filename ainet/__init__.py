@@ -16,9 +16,12 @@ from ainet_types.report import Report
 
 from .checking import check, dual
 from .codes import explain
+from .costing import cost
 from .drawing import render, render_states, render_trace
 from .exploring import confluence, explore
+from .flows import FlowRun, Schedules, demo_flow, explore_flow, flowspec, replay_flow, run_flow
 from .loading import dumps, load, loads
+from .optimising import optimise
 from .running import replay, run
 
 __all__ = [
@@ -32,6 +35,7 @@ __all__ = [
     "Diagnostic",
     "Duality",
     "Exploration",
+    "FlowRun",
     "InputError",
     "Outcome",
     "Program",
@@ -39,20 +43,28 @@ __all__ = [
     "ReplayError",
     "Report",
     "Run",
+    "Schedules",
     "Step",
     "Trace",
     "check",
     "confluence",
+    "cost",
+    "demo_flow",
     "dual",
     "dumps",
     "explain",
     "explore",
+    "explore_flow",
+    "flowspec",
     "json_schema",
     "load",
     "loads",
+    "optimise",
     "render",
     "render_states",
     "render_trace",
     "replay",
+    "replay_flow",
     "run",
+    "run_flow",
 ]

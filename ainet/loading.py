@@ -27,11 +27,11 @@ def load(program: ProgramLike) -> Program:
 
     Raises InputError; for source that can be read but fails a check, its subclass CheckError.
     """
-    return _checked(read(program))
+    return checked(read(program))
 
 
 def load_with_or_without_net(program: ProgramLike) -> Program:
-    return _checked(read(program), may_lack_net=True)
+    return checked(read(program), may_lack_net=True)
 
 
 def loads(text: str, *, name: str = "<text>") -> Program:
@@ -75,7 +75,7 @@ def _unless_core(source: Source) -> Program | None:
     return None
 
 
-def _checked(loaded: Program | Compilation, *, may_lack_net: bool = False) -> Program:
+def checked(loaded: Program | Compilation, *, may_lack_net: bool = False) -> Program:
     return loaded if isinstance(loaded, Program) else _well_typed(loaded, may_lack_net=may_lack_net)
 
 

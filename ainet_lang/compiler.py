@@ -145,7 +145,14 @@ def _document(
     agents.declare(unit, refusals)
     bodies = (case.body for rule in output.rules.values() for case in rule.cases)
     cells = {cell.agent for cell in initial.cells} | {cell.agent for body in bodies for cell in body.cells}
-    failures.forward(unit, failures_among(cells, has_effects=bool(symbols.effects)))
+    failures.forward(
+        unit,
+        failures_among(
+            cells,
+            [initial, *(each.agent for each in output.agents.values())],
+            has_effects=bool(symbols.effects),
+        ),
+    )
     assembly.places |= {("types", name): written.place for name, written in symbols.types.items()}
     written = document.Document(
         version=document.FORMAT_VERSION,
@@ -155,7 +162,7 @@ def _document(
         rules=assembly.rules(output),
         net=initial,
     )
-    tests = Tests(written.rules, initial) if symbols.effects else Tests((), document.Net())
+    tests = Tests(written.rules if symbols.effects else (), initial, unit.library_agents)
     lowered = dict.fromkeys(symbols.effects, document.Effect())
     for op, effect in symbols.effects.items():
         with refusals.noting():

@@ -14,7 +14,7 @@ from ainet_semantics.files.diagnostics import CheckError, InputError
 from ainet_semantics.ir.limits import Cutoff
 
 from ..arguments import usage_error
-from . import checking, drawing, exploring, flows, formats, fuzzing, running, stepping
+from . import checking, costing, drawing, exploring, flows, formats, fuzzing, running, stepping
 from .terminal import Exit, print_json
 
 
@@ -37,6 +37,7 @@ for command in (
     stepping.step,
     drawing.render,
     fuzzing.fuzz,
+    costing.cost,
     formats.compile,
     formats.schema,
     checking.dual,

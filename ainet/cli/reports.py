@@ -21,7 +21,6 @@ _MOST_OUTCOMES = 20
 _MOST_STEPS = 60
 _MOST_DECISIONS = 16
 _MOST_RULES = 20
-_SHORT_TRACE = 20
 _PLUMBING = ("STEP/erase", "STEP/copy", "STEP/scope", "STEP/narrow", "STEP/unwatch")
 _TERM_WIDTH = 300
 
@@ -177,7 +176,7 @@ def steps_text(trace: Trace) -> Iterator[str]:
     steps = list(trace.steps)
     while steps and steps[-1].incidental:
         steps.pop()
-    is_compiled = len(steps) > _SHORT_TRACE and any(_is_generated(step) for step in steps)
+    is_compiled = any(_is_generated(step) for step in steps)
     lines = []
     for index, step in enumerate(steps):
         if index == trace.loop_start:

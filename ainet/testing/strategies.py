@@ -16,6 +16,7 @@ from .calculations import calculation, table
 from .chance import strategy
 from .conversations import conversation
 from .directed import directed_program
+from .flows import flow
 from .scoped import scoped_workflow
 from .tangles import tangle
 from .workflows import workflow
@@ -59,6 +60,11 @@ def workflows(*, max_parts: int = 3, loops: bool = True) -> st.SearchStrategy[Js
 def scoped_workflows(*, max_parts: int = 3) -> st.SearchStrategy[Json]:
     """Calls with prices, in nested scopes with budgets, deadlines and timeouts. Some hang or lose a reply."""
     return strategy(partial(scoped_workflow, max_parts=max_parts))
+
+
+def flows(*, max_parts: int = 3) -> st.SearchStrategy[str]:
+    """The source of a flow with choices, joins, races, timeouts, retries, supervisors, loops and budgets."""
+    return strategy(partial(flow, max_parts=max_parts))
 
 
 def placements(document: Json) -> st.SearchStrategy[Json]:

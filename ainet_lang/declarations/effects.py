@@ -9,22 +9,22 @@ from msgspec import UNSET
 from ainet_semantics.files.diagnostics import listing, quote
 from ainet_semantics.ir import document
 from ainet_semantics.ir.agents import ERROR
-from ainet_semantics.ir.costs import DENIED, Cost
+from ainet_semantics.ir.costs import Cost
 from ainet_semantics.ir.expressions import Expression
 from ainet_types.types.data import ANY
 
 from .. import library
 from ..emitting.assembly import Assembly
 from ..errors import refusal
+from ..flows.lowering import INPUT_PREFIX
 from ..syntax.tree import Argument, EffectDeclaration, Term
 from ..terms import evaluation, values
 from ..terms.scope import Scope, Unit
 from ..terms.values import Data
-from .outcomes import Tests, implied_outcomes
+from .outcomes import OWN_REASONS, Tests, implied_outcomes
 
 FAILURE_RATE = "failure_rate"  # only `ain cost` reads it
 _KINDS = ("timer", "clock", "input")
-_OWN_REASONS = (DENIED, "Timeout", "Stopped: ")  # the kernel and the library give these
 
 
 def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembly) -> document.Effect:
@@ -35,7 +35,11 @@ def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembl
             definitions.data(written)
             assembly.places[(*path, key)] = written.place
     if effect.outcomes is None:
-        outcomes = implied_outcomes(op, definitions.data(effect.output) if effect.output else ANY, tests)
+        outcomes = implied_outcomes(
+            op.removeprefix(INPUT_PREFIX) if effect.kind else op,
+            definitions.data(effect.output) if effect.output else ANY,
+            tests,
+        )
         outcomes += _failures(effect, tests) if outcomes else []
     else:
         outcomes = list(_stated(unit, effect.outcomes))
@@ -72,7 +76,7 @@ def _failures(effect: EffectDeclaration, tests: Tests) -> list[document.Outcome]
     if effect.kind:
         return []
     failed = f"<{effect.name.name} failed>"
-    named = [each for each in tests.constants("reason") if type(each) is str and each not in _OWN_REASONS]
+    named = [each for each in tests.constants("reason") if type(each) is str and each not in OWN_REASONS]
     lost = [document.Outcome(error=failed, performed=True)] if effect.cost or not effect.is_idempotent else []
     return [*(document.Outcome(error=each) for each in dict.fromkeys([failed, *named])), *lost]
 

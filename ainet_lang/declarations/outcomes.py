@@ -8,10 +8,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from ainet_semantics.ir import document
+from ainet_semantics.ir.costs import DENIED
 from ainet_semantics.ir.expressions import Expression, NoValue, evaluate
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.values import EXACT, Number
@@ -20,6 +21,7 @@ from ainet_types.types.data import BOOL, FLOAT, NAT, NUMBERS, TAG, UNIT, Data, E
 from . import thresholds
 
 MAX_OUTCOMES = 256
+OWN_REASONS = (DENIED, "Timeout", "Stopped: ")  # the kernel and the library give these
 _LONGEST_LIST = 100
 _MOST_SETTINGS = 16
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -35,16 +37,25 @@ class TooMany(Exception):
 class Tests:
     """The constants with which the program compares each field."""
 
-    def __init__(self, rules: Iterable[document.Rule], net: document.Net) -> None:
+    def __init__(
+        self, rules: Sequence[document.Rule], net: document.Net, library_agents: Collection[str]
+    ) -> None:
         self._next: defaultdict[str, set[str]] = defaultdict(set)  # the fields that a field's value goes into
         self._previous: defaultdict[str, set[str]] = defaultdict(set)
         self._given: defaultdict[str, list[Expression]] = defaultdict(list)
         self._comparisons: defaultdict[str, list[tuple[Expression, Expression]]] = defaultdict(list)
+        self._equalled: defaultdict[str, list[str]] = defaultdict(list)
         self._tested: set[str] = set()
-        cases = [case for rule in rules for case in rule.cases]
-        for case in cases:
-            self._scan(case.when, is_condition=True)
-        for cell in (*net.cells, *(cell for case in cases for cell in case.cells)):
+        for rule in rules:
+            for case in rule.cases:
+                self._scan_body(case.when, case.cells, rule.left.agent in library_agents)
+        self._scan_body(True, net.cells, False)
+
+    def _scan_body(self, when: Expression, cells: Iterable[document.Cell], in_library: bool) -> None:
+        """The library counts attempts and items. Of answers, it asks only whether they equal other values."""
+        self._in_library = in_library
+        self._scan(when, is_condition=True)
+        for cell in cells:
             for field, expression in cell.data.items():
                 self._assign(field, expression)
                 self._scan(expression)
@@ -58,11 +69,11 @@ class Tests:
                     *_closure([_LENGTH + each for each in fields], self._next),
                 }
             )
+        equals = _closure((each for tested in fields for each in self._equalled[tested]), self._previous)
+        turns = (self._turns(tested, *sides) for tested in fields for sides in self._comparisons[tested])
         return [
-            each
-            for tested in fields
-            for sides in self._comparisons[tested]
-            for each in self._turns(tested, *sides)
+            *itertools.chain(*turns),
+            *(each for source in equals if source != _WHOLE for each in self._given[source]),
         ]
 
     def _turns(self, field: str, side: Expression, other: Expression) -> list[Expression]:
@@ -112,6 +123,10 @@ class Tests:
             for field, part in operands.items():
                 self._assign(field, part)
             operands = list(operands.values())
+        elif self._in_library:
+            if operator == "==" and all(type(each) is dict and "var" in each for each in operands):
+                for one, other in (operands, operands[::-1]):
+                    self._equalled[_fields(one)[0]] += _fields(other)
         elif operator in _COMPARISONS or operator in ("div", "mod"):
             sides = operands if operator in _COMPARISONS else [operands[1], 0]  # a divisor may be zero
             for one, other in (sides, sides[::-1]):
@@ -166,7 +181,10 @@ def _values(data: Data, path: str, field: str, tests: Tests, only_tested: bool) 
         case _ if data in NUMBERS:
             found = _around(tests.constants(field), data) or [1]
         case _:
-            found = [f"<{path}>", *dict.fromkeys(_texts(tests.constants(field)))]
+            found = [
+                f"<{path}>",
+                *dict.fromkeys(each for each in _texts(tests.constants(field)) if each not in OWN_REASONS),
+            ]
             lengths = _around(tests.constants(_LENGTH + field), NAT)
             found += ["x" * int(length) for length in lengths if length <= 100 * _LONGEST_LIST]
             if data.name == "Any":

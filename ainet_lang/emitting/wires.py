@@ -14,7 +14,7 @@ from msgspec import structs
 from ainet_semantics.files.diagnostics import MAX_DIAGNOSTICS, CheckError, Diagnostic, did_you_mean, quote
 from ainet_semantics.ir.agents import DUP
 from ainet_semantics.ir.source import Place
-from ainet_types.types.messages import CONTINUES, DELEGATE, constructors, emits
+from ainet_types.types.messages import CONTINUES, DELEGATE, constructors, gives
 from ainet_types.types.sessions import END, NEXT, Type
 
 from ..errors import refusal
@@ -88,12 +88,14 @@ class Wiring:
     def step(self, wire: Wire, place: Place, rest: Type) -> Step:
         if wire.has_ended:
             return Step(place, self.use(wire, place), None)  # one use too many
+        self._lend_to_earlier_uses(wire)
         left = None if rest.kind == "end" else self.body.segment(wire.name)
         wire.steps.append(Step(place, self.body.segment(wire.name, place), left))
         wire.type = END if left is None else rest
         return wire.steps[-1]
 
     def lend(self, wire: Wire, place: Place) -> Segment:
+        self._lend_to_earlier_uses(wire)
         wire.steps.append(
             Step(place, self.body.segment(wire.name, place), self.body.segment(wire.name), True)
         )
@@ -130,6 +132,14 @@ class Wiring:
                 break
         if errors:
             raise CheckError(*errors)
+
+    def _lend_to_earlier_uses(self, wire: Wire) -> None:
+        """A later call may wait for what they give, so they get a copy of the capability before it."""
+        if wire.origin is not None and wire.type and wire.type.capability:
+            wire.steps += [
+                Step(use.place, use.segment, self.body.segment(wire.name), True) for use in wire.uses
+            ]
+            wire.uses.clear()
 
     def _connect(self, wire: Wire, known: Iterable[str]) -> None:
         uses, end = list(wire.uses), wire.origin
@@ -189,7 +199,7 @@ def _used_twice(wire: Wire, places: Sequence[Place]) -> CheckError:
         fix = f"it takes one message: send one that holds both, add a second port, or declare it `{twice}`"
     elif wire.has_ended:
         fix = "nothing may follow its last message: remove this use, or extend its type"
-    elif port and (emits(port) or any(_is_session(each.agent) for each in constructors(port))):
+    elif port and (gives(port) or any(_is_session(each.agent) for each in constructors(port))):
         fix = f"`{port}` cannot be copied: give each use a port of its own"
     else:
         copies = ", ".join(
@@ -209,7 +219,7 @@ def _unused(wire: Wire) -> CheckError:
         fix = f"go on with it, hand it to an agent, or abandon it with `drop({wire.name})`"
         return _linearity(wire, [wire.steps[-1].place], message, fix)
     message = f"{'port' if wire.port else 'wire'} {quote(wire.name)} is never used"
-    verb = "send on it" if wire.type and emits(wire.type) else "pass it on"
+    verb = "send on it" if wire.type and gives(wire.type) else "pass it on"
     return _linearity(wire, [wire.place], message, f"{verb}, or erase it: start with `drop({wire.name}) |`")
 
 

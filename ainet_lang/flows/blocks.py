@@ -18,6 +18,8 @@ from . import building, graphs, wrappers
 from .callees import Callees
 from .graphs import Node
 
+LOOP_MARK, ROUNDS_LEFT = "'loop", "rounds'"  # in the names of a loop's `let`, and of its counter
+
 
 @dataclass
 class Context:
@@ -320,8 +322,8 @@ class Block:
             each for each in (*before.needs, *later.needs, *self._needs(condition)) if each.name not in inside
         )
         own, left = (
-            building.name(f"{self.context.title}'loop{next(self.context.numbers)}", place),
-            building.name("rounds'", place),
+            building.name(f"{self.context.title}{LOOP_MARK}{next(self.context.numbers)}", place),
+            building.name(ROUNDS_LEFT, place),
         )
         fewer = tree.Operation(place, 1, "-", (left, tree.Literal(place, 1, 1)))
         following = building.name("next'", place)
@@ -344,7 +346,7 @@ class Block:
 
     def _needs(self, term: Term) -> list[Name]:
         context = self.context
-        callees = {id(each.callee) for each in _subterms(term) if isinstance(each, Call)}
+        callees = {id(each.callee) for each in tree.subterms(term) if isinstance(each, Call)}
         return _distinct(
             name
             for name, is_inner in tree.mentions(term)
@@ -408,13 +410,6 @@ def _first_place(items: Sequence[flow.Item], otherwise: Place) -> Place:
         if isinstance(first, flow.Chain)
         else otherwise
     )
-
-
-def _subterms(term: Term) -> list[Term]:
-    found = [term]
-    for each in found:
-        found += tree.parts(each)
-    return found
 
 
 def _distinct(names: Iterable[Name]) -> list[Name]:

@@ -85,7 +85,11 @@ class _Lowering:
         for name, *_ in outputs:
             body.append(
                 Statement(
-                    name.place, name, tree.Field(name.place, 1, whole, name.name) if outputs[1:] else whole
+                    name.place,
+                    name,
+                    tree.Field(name.place, 1, whole, name.name)
+                    if outputs[1:]
+                    else tree.moved(whole, name.place),
                 )
             )
         ports = [

@@ -46,7 +46,8 @@ def with_options(term: Term, options: dict[str, Term]) -> Term:
 
 def with_modifiers(term: Term, modifiers: Sequence[Call], has_several_stages: bool) -> Term:
     for modifier in reversed(modifiers):
-        kind, place = tree.spelling(modifier.callee), modifier.place
+        assert isinstance(modifier.callee, tree.Name)
+        kind, place = modifier.callee.name, modifier.place
         if kind not in _SETTINGS:
             fix = did_you_mean(kind, _SETTINGS, f"write one of {listing(_SETTINGS)}")
             raise refusal(place, "E-FLOW-02", f"a block cannot be run with {quote(kind)}", fix)

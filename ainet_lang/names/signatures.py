@@ -11,7 +11,7 @@ from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
 from ainet_semantics.ir.agents import RESULT
 from ainet_semantics.ir.source import Place
 from ainet_types.notation.syntax import Written
-from ainet_types.types.messages import Constructor, emits
+from ainet_types.types.messages import Constructor, gives
 from ainet_types.types.sessions import Type
 
 from ..errors import refusal
@@ -56,7 +56,7 @@ class Signature:
 
     @cached_property
     def outputs(self) -> Sequence[str]:
-        return [port for port in self.ports[1:] if port in self.declared and emits(self.declared[port])]
+        return [port for port in self.ports[1:] if port in self.declared and gives(self.declared[port])]
 
     def match(
         self, arguments: Sequence[Argument], place: Place, *, all_fields: bool = True

@@ -288,6 +288,24 @@ def free_names(term: Term, bound: frozenset[str] = frozenset()) -> Iterator[Name
     return (name for name, _ in mentions(term, bound))
 
 
+def subterms(term: Term) -> list[Term]:
+    found = [term]
+    for each in found:
+        found += parts(each)
+    return found
+
+
+def taking_more(call: Call, missing: Sequence[Parameter]) -> Function:
+    """A call that lacks its last arguments, as a function of them."""
+    names = [Name(call.place, 1, f"{each.name.name}'") for each in missing]
+    arguments = (*call.arguments, *(Argument(None, each) for each in names))
+    body: Term = Call(call.place, call.depth + 1, call.callee, arguments)
+    for name, parameter in zip(names[::-1], missing[::-1], strict=True):
+        body = Function(call.place, body.depth + 1, Parameter(name, parameter.type), body)
+    assert isinstance(body, Function)
+    return body
+
+
 def as_call(term: Term) -> tuple[Term, Sequence[Argument]]:
     """A constructor with no arguments needs no brackets."""
     return (term.callee, term.arguments) if isinstance(term, Call) else (term, ())

@@ -87,7 +87,7 @@ def matching(scope: Scope, term: Match, wanted: Type | None, is_statement: bool)
     output, wire, keeping = (
         scope.unit.output,
         statements.as_wire(scope, subject, term.subject.place),
-        Keeping(),
+        Keeping(scope),
     )
     port = suspensions.declared_type(scope, wire)
     first_message = scope.symbols.traffic(port).first
@@ -99,7 +99,7 @@ def matching(scope: Scope, term: Match, wanted: Type | None, is_statement: bool)
     capture = Capture(scope, tree.mentions(arms, frozenset([principal.name] * goes_on)), keeping, first.body)
     keeping.keep_variables(each.expression for each in capture.data)
     branching = _Branching(scope, capture, term, wanted, is_statement)
-    name = output.fresh_name(scope.owner, "match")
+    name = scope.fresh_name("match")
     ports = distinct([wire.name or "p", *(each for each, _ in branching.held)])
     types = {ports[0]: str(port)} if port else {}
     output.declare(name, document.Agent(tuple(ports), tuple(keeping.fields), port_types=types), term.place)
@@ -108,7 +108,7 @@ def matching(scope: Scope, term: Match, wanted: Type | None, is_statement: bool)
     scope.cell(name, segments, term.place, keeping.fields)
     for arm in term.arms:
         for pattern in patterns.of_message(scope.unit, arm.pattern, port or scope.type_of(wire), principal):
-            is_plumbing = scope.in_library or len(term.arms) == 1
+            is_plumbing = scope.in_library or (len(term.arms) == 1 and _takes_all(scope, first))
             rule = output.rule(
                 Side(name, ports[1:], KEPT), pattern.side(), arm.pattern.place, implicit=is_plumbing
             )

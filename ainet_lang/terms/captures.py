@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir.source import Place
-from ainet_types.types.messages import CONTINUES, LABEL_PREFIX, emits
+from ainet_types.types.messages import CONTINUES, LABEL_PREFIX, gives
 from ainet_types.types.sessions import END, Type
 
 from ..emitting.bodies import Segment
@@ -57,7 +57,7 @@ class Capture:
     def forwarding(self, result: Sequence[int]) -> Forwarding:
         """A failure goes to the outputs that the branches would have sent on. Capabilities go back."""
         types = list(self._types.values())
-        outputs = [index for index, port in enumerate(types) if port and emits(port) and not port.capability]
+        outputs = [index for index, port in enumerate(types) if port and gives(port)]
         lent = [name for name in self._turns if (port := self._types[name]) and port.capability]
         names = [name for name, _ in self.held]
         links = [(names.index(name), names.index(name, len(self._wires))) for name in lent]
@@ -124,7 +124,7 @@ class Capture:
             return wiring.use(wire, place)
         if port.capability and first_way is None:
             return wiring.lend(wire, place)
-        if not port.capability and not emits(port):
+        if not port.capability and not gives(port):
             return wiring.use(wire, place)
         left = port if port.capability else _left_by(self._scope, first_way, name, port) if first_way else END
         if wire.origin is None and not wire.steps:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir import document
 from ainet_semantics.ir.source import Place
-from ainet_types.types.messages import APPLY, CONTINUES, emits
+from ainet_types.types.messages import APPLY, CONTINUES, gives
 from ainet_types.types.sessions import Type
 
 from ..emitting.bodies import distinct
@@ -23,7 +23,7 @@ from ..errors import refusal
 from ..names.signatures import PLAIN, match
 from ..names.symbols import LIBRARY
 from ..syntax import tree
-from ..syntax.tree import Argument, Call, Function, LetDeclaration, Name, Parameter
+from ..syntax.tree import Argument, Call, Function, LetDeclaration
 from . import evaluation, messages, statements, suspensions, values
 from .captures import Capture
 from .scope import Scope
@@ -45,10 +45,10 @@ class _Recursion(NamedTuple):
 
 def closure(scope: Scope, term: Function, wanted: Type | None) -> Wire:
     scope.need_cells()
-    output, keeping = scope.unit.output, Keeping()
+    output, keeping = scope.unit.output, Keeping(scope)
     capture = Capture(scope, tree.mentions(term), keeping)
     keeping.keep_variables(each.expression for each in capture.data)
-    held, name = capture.held, output.fresh_name(scope.owner, "fn")
+    held, name = capture.held, scope.fresh_name("fn")
     ports = distinct(["p", *(each for each, _ in held)])
     segment, result = scope.result(term.place, wanted)
     scope.cell(name, [segment, *(each for _, each in held)], term.place, keeping.fields)
@@ -107,7 +107,7 @@ def inline(
         and not any(label for label, _ in call.arguments)
         and not in_library
     ):
-        return closure(scope, _taking_more(call, required[len(call.arguments) :]), wanted)
+        return closure(scope, tree.taking_more(call, required[len(call.arguments) :]), wanted)
     inner = replace(scope, names={}, is_open=False, in_library=in_library, port_types_at=lambda _: ())
     inner.inlining = {**scope.inlining, key: scope.inlining.get(key)}
 
@@ -144,17 +144,6 @@ def inline(
             inner, placed(let.body), None if more else wanted, is_statement=is_statement and not more
         )
     return apply(scope, made, more, call.place) if more and made is not None else made
-
-
-def _taking_more(call: Call, missing: Sequence[Parameter]) -> Function:
-    names = [Name(call.place, 1, f"{each.name.name}'") for each in missing]
-    body: tree.Term = Call(
-        call.place, call.depth + 1, call.callee, (*call.arguments, *(Argument(None, each) for each in names))
-    )
-    for name, parameter in zip(names[::-1], missing[::-1], strict=True):
-        body = Function(call.place, body.depth + 1, Parameter(name, parameter.type), body)
-    assert isinstance(body, Function)
-    return body
 
 
 def _recur(
@@ -217,9 +206,7 @@ def _start(
     wires = {name: each for name, each in arguments.items() if isinstance(each, Wire)}
     ports = {name: declared[name] or _general(scope, scope.type_of(wire)) for name, wire in wires.items()}
     fields = {name: each for name, each in arguments.items() if isinstance(each, Data)}
-    recursion = _Recursion(
-        output.fresh_name(let.name.name.replace(".", "_"), "step"), ports, wanted, not is_statement
-    )
+    recursion = _Recursion(scope.fresh_name("step", let.name.name), ports, wanted, not is_statement)
     names = distinct(["go", *ports, *["result"] * recursion.has_result])
     output.declare(recursion.agent, document.Agent(tuple(names), tuple(fields)), place)
     rule = output.rule(
@@ -227,14 +214,14 @@ def _start(
     )
 
     def finish() -> None:
-        inner = Scope.of(scope.unit, let.name.name.replace(".", "_"), rule.boundary)
+        inner = Scope.of(scope.unit, let.name.name, rule.boundary)
         inner.inlining, inner.in_library, inner.node = (
             {**scope.inlining, key: recursion},
             scope.in_library,
             scope.node,
         )
         for segment, (name, port) in enumerate(ports.items()):
-            wire = Wire(name, place, segment, port, "", not (port and emits(port)), True, wires[name].adapts)
+            wire = Wire(name, place, segment, port, "", not (port and gives(port)), True, wires[name].adapts)
             wire.is_ambient = name in scope.symbols.effects
             inner.names[name] = inner.wiring.add(wire)
         inner.names |= {
@@ -269,7 +256,7 @@ def _shared(scope: Scope, value: Value, name: str, place: Place, declared: Type 
         if port and port.capability:
             value.may_copy = value.may_drop = True
         if (value.may_copy and value.may_drop) or (
-            port and first and (emits(port) or first.agent.endswith(CONTINUES))
+            port and first and (gives(port) or first.agent.endswith(CONTINUES))
         ):
             return value
     scope.need_cells()

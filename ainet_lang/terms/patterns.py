@@ -226,7 +226,7 @@ def _tests(scope: Scope, term: Term, data: Data, *, knows_tag: bool = False) -> 
                 yield from _tests(scope, each, values.field_of(data, name, place))
     elif isinstance(term, Name) and not term.name[:1].isupper():
         if term.name != tree.WILDCARD:
-            _name(scope, term, data)
+            _name(scope, term, data._replace(is_bound=True))
     elif isinstance(term, tree.Literal) or (isinstance(term, tree.TupleTerm) and not term.items):
         yield equals(data, term.value if isinstance(term, tree.Literal) else None)
     elif isinstance(term, tree.ListTerm):

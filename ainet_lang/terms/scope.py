@@ -9,7 +9,7 @@ from typing import Any
 
 from ainet_semantics.ir.expressions import Expression
 from ainet_semantics.ir.source import Place
-from ainet_types.types.messages import emits
+from ainet_types.types.messages import gives
 from ainet_types.types.sessions import Type
 
 from ..emitting.bodies import Body, CellDraft, Segment
@@ -34,6 +34,7 @@ class Unit:
     symbols: Symbols
     output: Output
     newly_settled: list[Signature] = field(default_factory=list)
+    library_agents: set[str] = field(default_factory=set)
     depth: int = 0
     data_only: bool = False
     is_required_data: bool = False  # and not only tried as such
@@ -72,8 +73,15 @@ class Scope:
         if wire.origin is not None or wire.steps:
             return wire.type
         far = self.port_types_at(wire.name)
-        port = far[0] if len(far) == 1 else next((each for each in far if emits(each) != sending), None)
+        port = far[0] if len(far) == 1 else next((each for each in far if gives(each) != sending), None)
         return port.dual if port else None
+
+    def fresh_name(self, kind: str, owner: str = "") -> str:
+        """For a generated agent."""
+        name = self.unit.output.fresh_name((owner or self.owner).replace(".", "_"), kind)
+        if self.in_library:
+            self.unit.library_agents.add(name)
+        return name
 
     def need_cells(self) -> None:
         if self.unit.data_only:

@@ -13,7 +13,7 @@ from ainet_semantics.ir import document
 from ainet_semantics.ir.source import Place
 from ainet_types.notation.parsing import written
 from ainet_types.types.data import ANY
-from ainet_types.types.messages import emits
+from ainet_types.types.messages import gives
 from ainet_types.types.sessions import Type
 
 from ..emitting.bodies import Body, Segment
@@ -136,7 +136,7 @@ def _is_new(scope: Scope, term: Term) -> bool:
 def _link(scope: Scope, target: Term, term: Term) -> None:
     if isinstance(target, TupleTerm) or _is_new(scope, target):
         far = scope.port_types_at(target.name) if isinstance(target, Name) else ()
-        wanted = far[0] if far and not emits(far[0]) else None
+        wanted = far[0] if far and not gives(far[0]) else None
         assign(scope, target, evaluation.value(scope, term, wanted), term.place)
     else:
         left = evaluation.value(scope, target)
@@ -166,6 +166,7 @@ def _named(scope: Scope, value: Value, name: str, at: Place, place: Place) -> Va
     """Data may be used any number of times, even if it has still to arrive."""
     if isinstance(value, Data) and not value.reads:
         return value
+    scope.need_cells()
     wire, is_data = as_wire(scope, value, place), isinstance(value, Data)
     origin = scope.wiring.use(wire, place)
     return scope.wiring.add(
@@ -190,7 +191,7 @@ def _copy(scope: Scope, statement: Statement) -> None:
 def unpack(scope: Scope, whole: Segment, size: int, place: Place) -> list[Segment]:
     """A generated agent waits for the tuple."""
     output = scope.unit.output
-    name = output.fresh_name(scope.owner, "tuple")
+    name = scope.fresh_name("tuple")
     parts = [f"x{number + 1}" for number in range(size)]
     output.declare(name, document.Agent(("p", *parts)), place)
     output.forwardings[name] = Forwarding(range(size))

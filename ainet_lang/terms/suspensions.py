@@ -59,7 +59,14 @@ def cell(
 class Keeping:
     """The data that a generated agent takes along from the rule that creates it."""
 
-    def __init__(self) -> None:
+    def __init__(self, scope: Scope) -> None:
+        # A part that a pattern has taken out is computed while the pattern's guard is known to hold.
+        self._bound = {
+            id(each.expression): name
+            for name, each in scope.names.items()
+            if isinstance(each, Data) and each.is_bound and "var" not in each.expression
+        }
+        self._computed: dict[int, Expression] = {}
         self.fields: dict[str, Expression] = {}
         self.arrivals: dict[Wire, Expression] = {}
         self._paths: dict[str, str] = {}
@@ -67,7 +74,7 @@ class Keeping:
 
     def keep_variables(self, expressions: Iterable[Expression]) -> None:
         """Whole fields of the pair, which always have a value and keep what guards know of them."""
-        leaves = (leaf for each in expressions for leaf in values.leaves(each))
+        leaves = (leaf for each in expressions for leaf in values.leaves(self._without_bound(each)))
         paths = dict.fromkeys(".".join(leaf["var"].split(".")[:2]) for leaf in leaves if type(leaf) is dict)
         for path in paths:
             root, _, field = path.partition(".")
@@ -78,6 +85,8 @@ class Keeping:
         """The expression, as the generated agent's rule must write it."""
         if isinstance(expression, Wire):
             return self.arrivals[expression]
+        if id(expression) in self._computed:
+            return self._computed[id(expression)]
         if type(expression) is dict and "var" in expression:
             parts = expression["var"].split(".")
             length = 1 if parts[0] in self._paths else 2
@@ -96,6 +105,13 @@ class Keeping:
             return self.moved(expression)
         return values.rebuild(expression, self.computed)
 
+    def _without_bound(self, expression: Expression) -> Expression:
+        if id(expression) not in self._bound:
+            return values.rebuild(expression, self._without_bound) if self._bound else expression
+        if id(expression) not in self._computed:
+            self._computed[id(expression)] = self._keep(expression, self._bound[id(expression)])
+        return None
+
     def _keep(self, expression: Expression, label: str) -> Expression:
         name = numbered(label, self._taken)
         self.fields[name] = expression
@@ -104,7 +120,7 @@ class Keeping:
 
 class Suspension(Keeping):
     def __init__(self, scope: Scope, reads: Mapping[Wire, Place], place: Place) -> None:
-        super().__init__()
+        super().__init__(scope)
         scope.need_cells()
         if len(reads) > MAX_READS:
             message = f"this reads more than the limit of {MAX_READS} wires"
@@ -136,7 +152,7 @@ class Suspension(Keeping):
         output.spend(len(self._reads) * (len(ports) + len(data)), place)
         for done, wire in enumerate(self._reads):
             name, type_, carrier = (
-                output.fresh_name(scope.owner, kind),
+                scope.fresh_name(kind),
                 self._types[wire],
                 self._carriers[wire],
             )

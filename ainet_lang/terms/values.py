@@ -22,6 +22,7 @@ class Data(NamedTuple):
     reads: Mapping[Wire, Place] = {}
     carrier: Carrier | None = None  # the cell in which it would travel
     insists: bool = False  # on that cell, because a constructor was written
+    is_bound: bool = False  # by a pattern, so it is sure to have a value
 
 
 Value: TypeAlias = Data | Wire

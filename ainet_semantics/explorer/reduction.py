@@ -49,10 +49,14 @@ def persistent_set(net: Net, choices: Sequence[Transition]) -> list[Transition]:
     subjects = {transition.cells[0].name: transition for transition in choices}
     holders = _holders(net, subjects) if net.accounts else {}
     best = set(subjects)
+    tried: set[int] = set()
     for subject in subjects:
         if len(best) == 1:
             break
-        best = _closure(net, subject, subjects, holders, len(best)) or best
+        # Calls that contend for one scope lead to one another, so one of them stands for all.
+        if tried.isdisjoint(contended := _contended(net, subjects[subject])):
+            tried.update(contended)
+            best = _closure(net, subject, subjects, holders, len(best)) or best
     return [transition for transition in choices if transition.cells[0].name in best]
 
 
@@ -84,16 +88,18 @@ def _closure(
     found = set()
     seen = {start, INTERFACE}
     to_follow = [start]
+    unopened = dict(holders)
     for name in to_follow:
         if name in subjects:
             found.add(name)
             if len(found) == too_many or _compensates(net, net.cells[name]):
                 return None
-            for scope in _contended(net, subjects[name]):
-                rivals = [holder for holder in holders[scope] if holder not in seen]
-                seen.update(rivals)
-                to_follow += rivals
         cell = net.cells[name]
+        # A call that has hung can be ended by whatever cancels its scope.
+        for scope in _contended(net, subjects[name]) if name in subjects else cell.scopes * cell.hung:
+            rivals = [holder for holder in unopened.pop(scope, ()) if holder not in seen]
+            seen.update(rivals)
+            to_follow += rivals
         open_ports = [port for port in cell.ports[: cell.agent.principal] if not net.arrived(port)]
         # A Join waits for all of them, so holding back any one input holds it back.
         for port in open_ports[:1] if needs_all(cell) else open_ports:

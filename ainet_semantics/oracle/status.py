@@ -50,6 +50,7 @@ def outcome_status(net: Net) -> Finding:
 def permanent_fault(net: Net, transitions: Sequence[Transition]) -> Finding | None:
     """A stuck pair or a closed wait cycle: no later transition can mend it."""
     busy = {transition.cells[0].name for transition in transitions}
+    busy |= {cell.name for cell in net.cells.values() if cell.hung}  # its scope may yet be cancelled
     for cell in net.members():
         if cell.agent is PENDING and outcomes_without_value(net.world.program, cell):
             return Finding("stuck", [cell])

@@ -68,10 +68,11 @@ class TypedFlow(Flow):
         super().start()
         if self.declarations.typed:
             # Every agent and rule is checked, whether or not this net uses it.
-            for name in self.program.document.agents:
+            # But a compiler makes an agent with a `/` for one place, and it is checked there.
+            for name in (each for each in self.program.document.agents if "/" not in each):
                 generic = self.generic(self.program.agents[name])
                 self.meet(self.era, generic)
-            for rule in self.program.rules.values():
+            for rule in (each for each in self.program.rules.values() if "/" not in each.left.name):
                 self.fire(rule, self.generic(rule.left), self.generic(rule.right))
 
     def generic(self, agent: Agent) -> Node:
@@ -180,7 +181,11 @@ class TypedFlow(Flow):
         if wanted is None:
             self.breaches.append((contract, cell))
             return
-        if wanted.declared and cell.origin and len(self.declarations.fields[agent.name]) < len(agent.fields):
+        if (
+            wanted.declared
+            and cell.origin
+            and len(self.program.document.agents[agent.name].data_types) < len(agent.fields)
+        ):
             message = (
                 f"this `{agent.name}` crosses a typed port, beyond which its untyped fields are not checked"
             )

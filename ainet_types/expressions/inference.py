@@ -159,6 +159,8 @@ class Inference:
             case "ain.pluck":
                 return ListOf(self._field(_item(self.expect(whole, _LIST, context)), last, context))
         data = self.type_of(whole, context)
+        if data == NEVER:  # an item of the empty list
+            return NEVER
         if data == ANY or not fits(data, _LIST):
             return self._field(data, last, context)
         self.expect(last, INT, context)

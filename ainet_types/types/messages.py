@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Set
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from typing import NamedTuple
 
 from ainet_semantics.ir.agents import CANCEL, CANCELLED, DUP, EFFECT, ERROR
-from ainet_semantics.ir.document import Document, Rule
+from ainet_semantics.ir.document import Agent, Document, Net, Rule
 
 from .data import TEXT, Data, Exactly, Record
 from .sessions import NEXT, PAYLOAD, Type, step
@@ -34,6 +35,11 @@ def emits(port: Type) -> bool:
     if port.payload and port.payload.kind == "function" and port.parts[NEXT].kind == "end":
         return port.kind == "receive"
     return port.kind in ("send", "choose")
+
+
+def gives(port: Type) -> bool:
+    """Is it an output? A port that gives a function is one; a port that uses one, or a capability, is not."""
+    return port.kind in ("send", "choose") and not port.capability
 
 
 def constructors(port: Type, failures: Collection[str] = ()) -> list[Constructor]:
@@ -68,7 +74,9 @@ def failures_of(document: Document) -> set[str]:
     written = {
         cell.agent for cells in (document.net.cells, *(body.cells for body in bodies)) for cell in cells
     }
-    return failures_among(written, has_effects=bool(document.effects))
+    return failures_among(
+        written, [*document.agents.values(), document.net], has_effects=bool(document.effects)
+    )
 
 
 def _passes_failure_on(rule: Rule) -> bool:
@@ -80,8 +88,10 @@ def _passes_failure_on(rule: Rule) -> bool:
     )
 
 
-def failures_among(written: Set[str], *, has_effects: bool) -> set[str]:
-    """`written` are the agents of the program's cells."""
+def failures_among(written: Set[str], holders: Iterable[Agent | Net], *, has_effects: bool) -> set[str]:
+    """`written` are the agents of the program's cells. A port whose type names Cancel may bring one too."""
+    if any(re.search(rf"\b{CANCEL.name}\b", port) for each in holders for port in each.port_types.values()):
+        written = written | {CANCEL.name}
     failures = {ERROR.name, CANCELLED.name} & set(written)
     if has_effects:
         failures |= {ERROR.name, CANCELLED.name} if written & {"Select", CANCEL.name} else {ERROR.name}

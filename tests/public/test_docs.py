@@ -46,7 +46,7 @@ def test_a_net_is_ok(block):
     assert ainet.explore(ainet.loads(block)).verdict == "ok"
 
 
-@blocks("ain")
+@blocks("(?:ain|flow)")
 def test_a_program_passes_its_checks_and_is_ok(block):
     assert core.outcomes(block)
 

@@ -13,11 +13,21 @@ def load(source):
     return ainet.loads(source, name="test.ain")
 
 
-def report(source):
+def on_file(function, source, **options):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "test.ain"
         path.write_text(source, "utf-8")
-        return ainet.check(path)
+        return function(path, **options)
+
+
+def report(source):
+    return on_file(ainet.check, source)
+
+
+def calls(source, seed=0, engine="oracle"):
+    """Of one run: each call's op and input, in the order in which they end."""
+    run = ainet.run(load(source), engine=engine, simulate=True, seed=seed)
+    return [(each.op, each.input) for each in run.entries if isinstance(each, ainet.Call)]
 
 
 def diagnostics(source):

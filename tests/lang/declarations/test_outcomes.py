@@ -40,6 +40,9 @@ def test_every_boolean_and_variant_is_tried_with_opaque_text():
         ("{ a: Text, b: Text }", "answer.a == answer.b"),
         ("Nat", "answer mod 2 == 0"),
         ("Nat", "answer div 10 == 4"),
+        ("{ p: Float }", "answer.p * 100 > 50 and answer.p * 100 < 90"),
+        ("Nat", "1000 - answer < 100"),
+        ("{ a: Nat, b: Nat }", "answer.a * 2 > answer.b + 10"),
         ("Any", "answer == 3"),
     ],
 )
@@ -49,7 +52,7 @@ def test_both_sides_of_a_test_are_tried(output, test):
 
 def test_a_limit_that_is_kept_in_a_field_is_found():
     gate = """agent Gate(in: ?{ score: Nat }, least: Nat, out: !Bool)
-              rule Gate(in, least) <> answer => answer.score >= least"""
+              rule Gate(in, least) <> answer => answer.score >= least * 2"""
     assert answers("{ score: Nat }", "Gate(E.call(), 70)", gate) == {FAILED, "Result(true)", "Result(false)"}
 
 

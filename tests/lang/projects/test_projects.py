@@ -88,6 +88,14 @@ def test_a_faulty_project_is_refused_at_its_place(project, name, text, code, lin
     assert (found.code, found.file, found.line) == (code, name, line)
 
 
+def test_a_package_keeps_the_librarys_meaning_of_a_name_that_another_redefines(project):
+    changed = {
+        "tools/src/lib.ain": "let smaller(a, b) = min(a, b)",
+        "app/src/main.ain": "import my_tools  let min(a, b) = 9  net { smaller(1, 2) + min(1, 2) }",
+    }
+    assert ainet.run(project(**changed)).terms() == {"result": "Result(10)"}
+
+
 def test_an_output_never_overwrites_an_imported_file(project, ain):
     assert ain("compile", project(), "-o", "tools/src/lib.ain")[0] == 2
     assert ainet.run("app", simulate=True).status == "done"

@@ -1,7 +1,7 @@
 """Terms mean the same whether their values are data of the rule or arrive on wires."""
 
 import pytest
-from core import INTS, LLM, codes, load, outcomes, result
+from core import INTS, LLM, codes, diagnostics, load, outcomes, result
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -174,8 +174,46 @@ def test_lets_may_call_each_other():
         ("type T = { a: Nat, b: Nat }  net { T { a: 1 } }", "E-CELL-02"),
         ('type T = { a: Nat }  net { T { a: "x" } }', "E-TYPE-02"),
         (INTS + "agent A(go: ?Unit, xs: ?Ints, out: !Int)  rule A(go, xs) <> _ => xs + 1", "E-PORT-01"),
+        ("net { (a, b) = Join(1, 2, 3) | a + b }", "E-PORT-01"),
         ("net { 1 div 0 }", "E-EXPR-03"),
     ],
 )
 def test_a_faulty_term_is_refused(source, code):
     assert code in codes(source)
+
+
+@pytest.mark.parametrize(
+    ("source", "value"),
+    [
+        ("let f(a, b = a + 1, c = 10) = a * b * c  net { f(2) + f(1, c: 0) }", 60),
+        ("net { do { a = 2 | b = a * a | a + b } + do { a = 1 | a } }", 7),
+        (
+            INTS
+            + (
+                "let sum(xs: Ints) = match xs { Nil => 0, Cons(x, later) => x + sum(later) }  "
+                "net { sum([1, 2, 3]) }"
+            ),
+            6,
+        ),
+        ("let limit = 3  net { match 5 { limit => 0, n if n > limit => n, _ => 1 } }", 5),
+        (
+            'let text(x) = "mine"  let len(x) = 9  '
+            'net { len(0) + (if render("a", 1) == "a\\n\\n1" then first(rest([1, 2])) else 0) }',
+            11,
+        ),
+        (
+            "agent A(n: ?Nat, out: !Nat) rule A(n) <> x => x  "
+            "net { y = (if A(1) > 0 then A(rest) else 0) | A(4, rest) | y }",
+            4,
+        ),
+    ],
+)
+def test_lets_blocks_and_matches(source, value):
+    assert result(source) == f"Result({value})"
+
+
+def test_the_checker_speaks_in_the_names_of_the_source():
+    source = "effect E { output { n: Nat } }  net budget unbounded { r = E.call() | 100 div r.n }"
+    [found] = diagnostics(source)
+    assert (found.message, found.help) == ("the divisor `r.n` may be zero", "guard it with `r.n != 0`")
+    assert ainet.explore(load(source)).verdict == "stuck"

@@ -1,7 +1,7 @@
 """Sends, sessions, calls and the kernel's waiters."""
 
 import pytest
-from core import LLM, codes, diagnostics, load, marked, outcomes, report, result
+from core import LLM, calls, codes, diagnostics, load, marked, outcomes, report, result
 
 import ainet
 
@@ -150,3 +150,72 @@ def test_a_placement_reaches_the_cells_of_its_term():
         ("There", "cloud"),
     ]
     assert result(source) == "Result(1)"
+
+
+LINES = """
+agent Both(in: ?Text.?Text, out: !Text) { state One | Two { a: Text } }
+rule Both[One](in, out) <> a => Both[Two(a)](in, out)
+rule Both[Two { a }](in, out) <> b => Send(out, a ++ b)
+let emit(port, x) = Send(port, x)
+agent A(in: ?Nat, out: !Text.!Text)
+rule A(in, out) <> n => %s | Send(out, "2")
+net { Both(A(1)) }
+"""
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        'emit(out, "1")',
+        '(if n > 0 then Send(out, "1") else Send(out, "0"))',
+        'match n { 0 => Send(out, "0"), _ => Send(out, "1") }',
+    ],
+)
+def test_a_send_in_a_let_or_a_branch_keeps_its_turn(first):
+    assert result(LINES % first) == 'Result("12")'
+
+
+def test_branches_must_leave_a_session_at_one_point():
+    assert codes(LINES % '(if n > 0 then Send(out, "1") else drop(n))') == ["E-SESSION-01"]
+
+
+@pytest.mark.parametrize("first", ['save(db, "write")', '(if n > 0 then db.call("write") else "")'])
+def test_a_call_in_a_let_or_a_branch_keeps_its_turn(first):
+    source = f"""
+        effect Db {{ input Text  output Text  outcomes {{ input }} }}
+        let save(db, x) = db.call(x)
+        agent A(in: ?Nat, db: !Db, w: !Text, r: !Text)
+        rule A(in, db, w, r) <> n => w = {first} | r = db.call("read")
+        net (w, r) budget unbounded {{ A(1, Db, w, r) }}"""
+    assert {tuple(calls(source, seed)) for seed in range(10)} == {(("Db", "write"), ("Db", "read"))}
+
+
+def test_a_call_may_wait_for_an_agent_that_was_given_the_capability_before():
+    source = f"""{LLM}agent Ask(q: ?Text, llm: !LLM, out: !Text)  rule Ask(q, llm) <> t => llm.call(t)
+        net (out: !Text, llm: !LLM) budget unbounded {{ out = llm.call(Ask("x", llm)) }}"""
+    assert outcomes(source) == {'Result("<LLM>")', 'Error("<LLM failed>")'}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'if LLM.call("x") == "" then Send(out, 1) else Send(out, 2)',
+        'f = (if LLM.call("x") == "" then fn(x) => 1 else fn(x) => x) | out = f(2)',
+    ],
+)
+def test_a_failure_passes_through_a_choice(body):
+    assert outcomes(f"{LLM}net (out: !Nat) budget unbounded {{ {body} }}") == {
+        "Result(1)",
+        "Result(2)",
+        'Error("<LLM failed>")',
+    }
+
+
+def test_a_type_may_be_called_request():
+    source = """
+        type Request = { q: Text }  type Response = { a: Text }
+        type Ask = !{ request: Request; response: Response; end }
+        agent Server(client: ~Ask)
+        rule Server(client) <> Request(r) => Send(client, Response { a: r.q })
+        net (out: !Text) { Server(s) | Send(s, Request { q: "x" }) | out = s.a }"""
+    assert result(source) == 'Result("x")'

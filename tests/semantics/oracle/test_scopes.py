@@ -95,6 +95,17 @@ def test_a_call_that_hangs_is_stuck_unless_a_deadline_cuts_it_off():
     assert two_calls(hangs, wall=60).verdict == "ok"
 
 
+def test_a_call_that_hangs_is_no_fault_if_its_scope_is_cancelled_later():
+    timer = [cell("Effect t", op="call"), *request("t", "rang", 0), cell("Select rang never first stop c")]
+    ends = [cell("Era never"), cell("Era first"), cell("Era stop")]
+    hangs = {"outcomes": [{"ok": 1}, {"hang": True}]}
+    slow = [cell("Effect root", op="slow"), scope("root", "cap", "c"), *request("cap", "result", 1)]
+    document = program(*timer, *ends, *slow, effects={"call": SIX, "slow": hangs})
+    for reduction in (True, False):
+        result = ainet.explore(document, reduction=reduction)
+        assert (result.verdict, endings(result)) == ("ok", {("Cancelled",), ("Result(1)",)})
+
+
 @pytest.mark.parametrize(
     ("effect", "narrowing", "words"),
     [

@@ -1,0 +1,1 @@
+"""What a program can cost, worked out from its source as formulas."""

@@ -1,0 +1,232 @@
+"""Each construct of Flow, and each thing that it refuses."""
+
+import pytest
+from core import calls, codes, diagnostics, load, marked, outcomes
+from nets import EXAMPLES
+
+import ainet
+
+ECHO = """
+effect Echo { input Text  output Text  cost { usd: 1 }  idempotent  outcomes { input ++ "." } }
+effect Shaky { input Text  output Text  cost { usd: 1 }  idempotent  outcomes { input, error: "down" } }
+effect Down { input Text  output Text  idempotent  outcomes { error: "down" } }
+let Step.run(text, echo: !Echo, mark = "") = echo.call(text ++ mark)
+"""
+
+
+def flow(items, budget="unbounded", before=""):
+    return f'{ECHO}{before}\nflow Test {{ input x: Text = "x"  output out: Text  budget {budget}\n{items}\n}}'
+
+
+def texts(source):
+    return {
+        each.removeprefix('Result("').removesuffix('")') if each[0] == "R" else each
+        for each in outcomes(source)
+    }
+
+
+@pytest.mark.parametrize(
+    ("items", "results"),
+    [
+        ("x -> out", {"x"}),
+        ("stage b = Echo.call(a)  stage a = Echo.call(x)  b -> out", {"x.."}),
+        ('agent S = Step(mark: "!")  x -> S.run() -> S() -> out', {"x!.!."}),
+        ('agent S = Step(mark: "!")  stage out = S.run(x, mark: "?")', {"x?."}),
+        ("stage a = Step.run(x)  stage b = Step.run(a)  a -> b -> out", {"x.."}),
+        ("stage a = Step.run()  x -> a -> out", {"x."}),
+        ('if x == "x" { Echo.call("yes") -> out } else { Down.call("no") -> out }', {"yes."}),
+        ('if x == "" { x -> out } else if x == "y" { x -> out } else { "third" -> out }', {"third"}),
+        (
+            "par { branch a = Echo.call(x)  branch b = Step.run(a) } -> join { a, b } as both  "
+            "both.a ++ both.b -> out",
+            {"x.x.."},
+        ),
+        ('par { branch a = Echo.call(x)  branch b = "b" } -> both  both.a ++ both.b -> out', {"x.b"}),
+        (
+            'race { Down.call(x)  Shaky.call("s")  Down.call(x) } -> first  first -> out',
+            {"s", 'Error("down")'},
+        ),
+        ('race { Echo.call("a")  Echo.call("b") } -> out', {"a.", "b."}),
+        ("with timeout(30s) { Echo.call(x) } -> out", {"x.", 'Error("Timeout")'}),
+        ("with budget(usd: 1) { stage a = Echo.call(x)  Echo.call(a) -> out }", {'Error("Denied")'}),
+        ("with retry(2), budget(usd: 1) { stage a = Shaky.call(x) }  a -> out", {"x", 'Error("down")'}),
+        ("loop t = x, rounds: 5 { until len(t) > 2  Echo.call(t) } -> out", {"x.."}),
+        ("loop t = x, rounds: 3 { Echo.call(t) } -> out", {"x..."}),
+        ('stage out = Down.call(x)  core: do { dup("c") as a, b | a ++ b ++ x }', {"ccx"}),
+        ("Down.call(x)  Echo.call(x) -> out", {'Error("down")'}),
+        ("supervise { policy: stop  Down.call(x) -> out }", {'Error("Stopped: down")'}),
+    ],
+)
+def test_a_flow_has_its_outcomes(items, results):
+    assert texts(flow(items)) == results
+
+
+@pytest.mark.parametrize(
+    ("items", "count"),
+    [
+        ("stage out = Down.call(x)  retry: 4", 4),
+        ('stage out = Down.call(x)  retry: { attempts: 4, retry_on: ["busy"] }', 1),
+        ('stage out = Down.call(x)  retry: { attempts: 4, retry_on: ["busy", "down"] }', 4),
+        ("supervise { max_restarts: 2  stage a = Echo.call(x)  Down.call(a) -> out }", 1 + 3),
+        (
+            "supervise { policy: restart_all  max_restarts: 2  stage a = Echo.call(x)  Down.call(a) -> out }",
+            2 * 3,
+        ),
+        (
+            "supervise { max_restarts: 1  policy: restart_all  supervise { policy: escalate  "
+            "Down.call(x) -> out } }",
+            2,
+        ),
+        (
+            "supervise { max_restarts: 1  policy: restart_all  supervise { policy: stop  "
+            "Down.call(x) -> out } }",
+            1,
+        ),
+        ("with retry(2) { stage out = Down.call(x)  retry: 3 }", 6),
+    ],
+)
+def test_what_fails_is_tried_so_many_times(items, count):
+    assert len(calls(flow(items))) == count
+
+
+def test_the_wait_between_attempts_doubles():
+    waits = calls(flow("stage out = Down.call(x)  retry: { attempts: 4, backoff: 1s, jitter: 0.5 }"))
+    assert [(each["seconds"], float(each["jitter"])) for op, each in waits if op == "Timer"] == [
+        (1, 0.5),
+        (2, 0.5),
+        (4, 0.5),
+    ]
+
+
+def test_a_denial_is_not_retried():
+    assert calls(flow("stage out = Shaky.call(x)  retry: 5", "{ usd: 0.5 }")) == []
+
+
+def test_restarts_that_have_left_the_window_do_not_count():
+    source = flow("supervise { max_restarts: 1  window: 60s  Down.call(x) -> out }")
+    counts = {sum(op == "Down" for op, _ in calls(source, seed)) for seed in range(30)}
+    assert min(counts) == 2 < max(counts)
+
+
+def test_an_arrow_that_is_no_argument_is_an_order():
+    source = flow('stage b = Echo.call("b")  stage a = Echo.call("a")  a -> b -> out')
+    assert {tuple(calls(source, seed)) for seed in range(8)} == {(("Echo", "a"), ("Echo", "b"))}
+
+
+def test_compensations_run_latest_first_and_only_for_stages_that_started():
+    items = """
+        stage a = Echo.call("a")  undo: Echo.call("undo a")
+        stage b = Down.call(a)    undo: Echo.call("undo b")
+        stage c = Echo.call(b)    undo: Echo.call("undo c")
+        c -> out"""
+    assert [text for _, text in calls(flow(items))] == ["a", "a.", "undo b", "undo a"]
+
+
+def test_an_agent_of_core_is_a_stage():
+    agent = """
+        type Note = { text: Text }
+        agent Shout(inbox: ?Question, echo: !Echo, suffix: Text, stop: ?Cancel, out: !Note) budget { usd: 1 }
+        rule Shout(inbox, echo, suffix, stop) <> q => Note { text: echo.call(q ++ suffix, cancel: stop) }"""
+    assert texts(
+        flow('agent S = Shout(suffix: "!")  stage note = S.run(x)  note.text -> out', before=agent)
+    ) == {"x!."}
+
+
+def test_a_flow_is_a_stage_within_both_budgets():
+    inner = """flow Twice { input t: Text  output a: Text  output b: Text  budget { usd: %s }
+               Echo.call(t) -> a  Echo.call(a) -> b }"""
+    items = "stage both = Twice(x)  both.b -> out"
+    assert texts(flow(items, "{ usd: 2 }", inner % 2)) == {"x.."}
+    assert (
+        texts(flow(items, "{ usd: 2 }", inner % 1))
+        == texts(flow(items, "{ usd: 1 }", inner % 2))
+        == {'Error("Denied")'}
+    )
+
+
+def test_each_value_of_an_input_that_matters_is_explored():
+    source = """flow F { input urgent: Bool  input size: Nat  output out: Text
+                if urgent and size > 9 { "page" -> out } else { "queue" -> out } }"""
+    assert outcomes(source) == {'Result("page")', 'Result("queue")'}
+    assert ainet.check(load(source)).effects == ()
+
+
+@pytest.mark.parametrize(
+    ("items", "code", "place"),
+    [
+        ("Echo.call(x)", "E-FLOW-04", "out: Text"),
+        ('if x == "" { x -> out }', "E-FLOW-04", "out: Text"),
+        ("x -> out  Echo.call(x) -> out", "E-NAME-01", "out"),
+        ("Echo.call(y) -> out", "E-NAME-02", "y)"),
+        ("stage x = 1  x -> out", "E-NAME-01", "x = 1"),
+        ("agent S = Stap  x -> out", "E-FLOW-01", "Stap"),
+        ("agent S = Step(mrk: 1)  x -> out", "E-FLOW-01", "mrk"),
+        ("agent S = Step  S.walk(x) -> out", "E-FLOW-01", "S.walk"),
+        ("supervise Nobody { max_restarts: 1 }  x -> out", "E-FLOW-01", "Nobody"),
+        ("supervise { policy: hope  x -> out }", "E-FLOW-02", "hope"),
+        ("with patience(3) { x -> out }", "E-FLOW-02", "patience"),
+        ("with retry(atempts: 3) { x -> out }", "E-CELL-03", "atempts"),
+        ("until true  x -> out", "E-FLOW-02", "until"),
+        ("race { } -> out", "E-FLOW-02", "race"),
+        ("Test(x) -> out", "E-FLOW-02", "Test"),
+        ("stage a = Echo.call(a)  a -> out", "E-DEADLOCK-01", "a = Echo"),
+        ("Step.run() -> out", "E-CELL-02", "Step.run"),
+        ("Echo.call(x).txt -> out", "E-TYPE-02", "Echo.call"),
+        ("len(x) -> out", "E-PORT-01", "out: Text"),
+        ("with timeout(1) { " * 30 + "x -> out" + " }" * 30, "E-LIMIT-02", "with"),
+    ],
+    ids=lambda each: each[:30],
+)
+def test_a_faulty_flow_is_refused_at_its_place(items, code, place):
+    source = flow(items)
+    [found] = diagnostics(source)
+    assert (found.code, marked(source, found)[: len(place)]) == (code, place)
+
+
+def test_a_flow_that_calls_needs_a_budget():
+    assert codes(flow("Echo.call(x) -> out").replace("budget unbounded", "")) == ["E-BUDGET-01"]
+
+
+def test_a_programs_own_names_do_not_change_what_a_flow_means():
+    own = 'agent Race(p: ?Nat)  rule Race(p) <> _ => drop(0)  let Timeout(a, b) = "mine"'
+    assert texts(flow("with timeout(1s) { race { Down.call(x)  Echo.call(x) } } -> out", before=own)) == {
+        "x.",
+        'Error("Timeout")',
+    }
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted([*(EXAMPLES / "patterns").iterdir(), *(EXAMPLES / "flows").iterdir()]),
+    ids=lambda path: path.name,
+)
+def test_an_example_is_proved_and_ok(path):
+    assert outcomes(path.read_text("utf-8"))
+    assert ainet.check(path).deadlock == "proved"
+
+
+def test_there_is_an_example_for_each_pattern():
+    assert [path.name[:2] for path in sorted((EXAMPLES / "patterns").iterdir())] == [
+        f"{n:02}" for n in range(1, 16)
+    ]
+
+
+FINDINGS = {
+    "switch-then-join.flow": "`fast` never gets a value if `urgent` is false",
+    "runs-twice.flow": "it would run once for each of them, and be paid for each time",
+    "waits-for-itself.flow": "`draft` waits for `review`, which waits for `draft`",
+    "loser-goes-on.ain": "even after it has lost, a call of `Tool` may start, and cost $0.50",
+    "pays-twice.flow": "Pay(100) (line 10) is performed twice",
+    "check-then-charge.ain": "This run spends $12.00, and the limit is $10.00.",
+    "restarts-for-ever.flow": "each turn costs $0.02",
+    "never-compensated.ain": "`Unbook` never compensates for it",
+}
+
+
+@pytest.mark.parametrize(("name", "words"), FINDINGS.items())
+def test_a_bug_from_the_field_is_caught_and_its_twin_passes(ain, name, words):
+    faulty = EXAMPLES / "field-bugs" / name
+    status, out, errors = ain("explore", faulty)
+    assert status == 1
+    assert words in out + errors
+    assert outcomes(faulty.with_suffix(".mended" + faulty.suffix).read_text("utf-8"))
