@@ -1,0 +1,1 @@
+"""Real runs: handlers answer the calls, and a journal outlives the process."""
