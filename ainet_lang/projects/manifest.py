@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tomllib
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ainet_semantics.files import disk
@@ -12,6 +13,7 @@ from ainet_semantics.files.diagnostics import InputError, diagnose, did_you_mean
 from ainet_semantics.ir.source import Source, Span
 
 MANIFEST = "ainet.toml"
+TABLES = ("package", "dependencies", "handlers")
 STANDARD_LIBRARY = "ainet-std"
 _STANDARD_VERSION = re.compile(r"\*|[\^~=]?\s*0(\.1(\.0)?)?")
 _EDITION = "2026"
@@ -28,10 +30,11 @@ class Manifest(NamedTuple):
 def read(folder: str) -> Manifest:
     """Raises InputError."""
     source = disk.read(os.path.normpath(os.path.join(folder, MANIFEST)))
-    content = _parse(source)
-    _check_keys(source, content, ("package", "dependencies"))
+    content = parse(source)
+    check_keys(source, content, TABLES)
+    _table(source, content, "handlers")  # a real run reads what is in it
     package = _table(source, content, "package")
-    _check_keys(source, package, _PACKAGE_KEYS)
+    check_keys(source, package, _PACKAGE_KEYS)
     name = package.get("name")
     if not isinstance(name, str) or not name:
         key = "name" if "name" in package else "package"
@@ -61,15 +64,15 @@ def _beside(folder: str, path: str) -> str:
     return short if os.path.realpath(short) == os.path.realpath(joined) else os.path.realpath(joined)
 
 
-def _parse(source: Source) -> dict[str, Any]:
+def parse(source: Source) -> dict[str, Any]:
     try:
-        return tomllib.loads(source.text)
-    except (ValueError, RecursionError) as error:
+        return tomllib.loads(source.text, parse_float=Decimal)
+    except (ValueError, ArithmeticError, RecursionError) as error:
         cause, _, where = str(error).partition(" (at ")
         line, column = map(int, re.findall(r"\d+", where) or (source.text.count("\n") + 1, 1))
         offset = sum(len(text) + 1 for text in source.text.split("\n")[: line - 1]) + column - 1
         message = "this is not TOML" + (f": {cause}" if where else "")
-        fix = 'write `key = "text"` under `[package]` or `[dependencies]`'
+        fix = 'write `key = "text"` under a heading such as `[package]`'
         raise InputError(diagnose(source, [Span(offset, offset + 1)], "E-PROJECT-01", message, fix)) from None
 
 
@@ -80,7 +83,7 @@ def _table(source: Source, content: dict[str, Any], key: str) -> dict[str, Any]:
     return table
 
 
-def _check_keys(source: Source, table: dict[str, Any], known: tuple[str, ...]) -> None:
+def check_keys(source: Source, table: dict[str, Any], known: tuple[str, ...]) -> None:
     for key in table:
         if key not in known:
             fix = did_you_mean(key, known, f"the keys here are: {listing(known)}")

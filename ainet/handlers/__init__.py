@@ -1,0 +1,32 @@
+"""What answers a program's calls in a real run. See docs/handlers.md."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ainet_impl.runtime.handlers import Failure, Handler, Human, Reply, Request
+
+if TYPE_CHECKING:
+    from .command import Command
+    from .configuration import configured
+    from .http import Http
+    from .mcp import Mcp
+    from .model import Model
+
+__all__ = ["Command", "Failure", "Handler", "Http", "Human", "Mcp", "Model", "Reply", "Request", "configured"]
+
+_MODULES = {
+    "Command": "command",
+    "Http": "http",
+    "Mcp": "mcp",
+    "Model": "model",
+    "configured": "configuration",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Each kind is imported when it is first named, since httpx and mcp are slow to import."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
