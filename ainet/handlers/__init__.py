@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 from ainet_impl.runtime.handlers import Failure, Handler, Human, Reply, Request
 
 if TYPE_CHECKING:
-    from .command import Command
     from .configuration import configured
-    from .http import Http
-    from .mcp import Mcp
-    from .model import Model
+    from .tools.command import Command
+    from .tools.mcp import Mcp
+    from .web.http import Http
+    from .web.model import Model
 
 __all__ = ["Command", "Failure", "Handler", "Http", "Human", "Mcp", "Model", "Reply", "Request", "configured"]
 
 _MODULES = {
-    "Command": "command",
-    "Http": "http",
-    "Mcp": "mcp",
-    "Model": "model",
+    "Command": "tools.command",
+    "Http": "web.http",
+    "Mcp": "tools.mcp",
+    "Model": "web.model",
     "configured": "configuration",
 }
 

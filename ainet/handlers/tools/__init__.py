@@ -1,0 +1,1 @@
+"""The handlers that start a process."""

@@ -1,0 +1,1 @@
+"""The handlers that speak HTTP."""
