@@ -1,5 +1,9 @@
 """Ainet: check, explore, run and replay Agent Interaction Nets. See docs/python-api.md."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ainet_impl.runtime.handlers import Failure, Handler, Human, Reply, Request
 from ainet_semantics.explaining.steps import Step
 from ainet_semantics.explorer.confluence import Confluence
 from ainet_semantics.explorer.exploration import Exploration
@@ -22,7 +26,32 @@ from .exploring import confluence, explore
 from .flows import FlowRun, Schedules, demo_flow, explore_flow, flowspec, replay_flow, run_flow
 from .loading import dumps, load, loads
 from .optimising import optimise
-from .running import replay, run
+from .running import replay, resume, run
+
+# These bring in asyncio and SQLite, which a search has no use for.
+_ON_FIRST_USE = {
+    "Dispatcher": "ainet_impl.runtime.dispatch",
+    "RealRun": "ainet.durable.runs",
+    "answer": "ainet.durable.people",
+    "aresume": "ainet.durable.runs",
+    "arun": "ainet.durable.runs",
+    "ledger": "ainet.durable.ledgers",
+    "questions": "ainet.durable.people",
+}
+
+if TYPE_CHECKING:
+    from ainet_impl.runtime.dispatch import Dispatcher
+
+    from .durable.ledgers import ledger
+    from .durable.people import answer, questions
+    from .durable.runs import RealRun, aresume, arun
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module 'ainet' has no attribute {name!r}")
+        return getattr(import_module(_ON_FIRST_USE[name]), name)
+
 
 __all__ = [
     "Admission",
@@ -33,19 +62,29 @@ __all__ = [
     "Confluence",
     "Cutoff",
     "Diagnostic",
+    "Dispatcher",
     "Duality",
     "Exploration",
+    "Failure",
     "FlowRun",
+    "Handler",
+    "Human",
     "InputError",
     "Outcome",
     "Program",
     "Progress",
+    "RealRun",
     "ReplayError",
+    "Reply",
     "Report",
+    "Request",
     "Run",
     "Schedules",
     "Step",
     "Trace",
+    "answer",
+    "aresume",
+    "arun",
     "check",
     "confluence",
     "cost",
@@ -57,14 +96,17 @@ __all__ = [
     "explore_flow",
     "flowspec",
     "json_schema",
+    "ledger",
     "load",
     "loads",
     "optimise",
+    "questions",
     "render",
     "render_states",
     "render_trace",
     "replay",
     "replay_flow",
+    "resume",
     "run",
     "run_flow",
 ]

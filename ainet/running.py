@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from ainet_semantics import running as oracle
 from ainet_semantics.files import disk, json_text
-from ainet_semantics.files.diagnostics import Errors, quote
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.files.loader import no_cycle_collection
 from ainet_semantics.files.log_file import read_log, write_log
@@ -20,10 +21,14 @@ from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import FAULTS, Run
 from ainet_semantics.oracle.simulation import require_outcomes
 
-from .arguments import require_among, require_at_least
+from .arguments import require_among, require_at_least, usage_error
 from .loading import ProgramLike, load
 
+if TYPE_CHECKING:
+    from .durable.runs import RealRun
+
 ENGINES = ("fast", "oracle")
+_FOR_CALLS = ("handlers", "config", "task", "tenant", "dispatcher", "watch")
 
 
 def run(
@@ -36,21 +41,46 @@ def run(
     max_steps: int | None = None,
     max_cells: int | None = None,
     progress: Callable[[int], None] | None = None,
+    **real: Any,
 ) -> Run:
-    """Follow one schedule. With `simulate`, the seed answers calls from their `outcomes`.
+    """Follow one schedule. Calls are real, with the options of `arun`; or, with `simulate`, seeded.
 
     `progress` gets the number of interactions so far. It may raise Cutoff to end the run.
     """
     require_among("engine", engine, ENGINES)
     require_at_least(0, max_steps=max_steps or 0, max_cells=max_cells or 0)
-    program = load(program)
-    (require_outcomes if simulate else _require_handlers)(program)
+    source, program = program if isinstance(program, str | os.PathLike) else None, load(program)
+    if program.capabilities() and not simulate:
+        import asyncio
+
+        from .durable.runs import arun
+
+        if engine != ENGINES[0]:
+            raise usage_error("the oracle makes no real calls", "leave out --engine, or add --simulate")
+        if progress:
+            real.setdefault("watch", lambda activity: progress(activity.interactions))
+        bounds: dict[str, Any] = {"seed": seed, "max_steps": max_steps, "max_cells": max_cells}
+        return asyncio.run(arun(program, source=source, log=log, **bounds, **real))
+    for name in (
+        name for name, given in real.items() if given and (name == "inputs" or name not in _FOR_CALLS)
+    ):
+        raise usage_error(f"`{name}` has no meaning in a run that makes no real call", "leave it out")
+    require_outcomes(program)
     if log is not None:
         disk.check_not_source(log, program.source)
     result = _run_on(engine, program, seed=seed, max_steps=max_steps, max_cells=max_cells, progress=progress)
     if log is not None:
         write_log(Log(fingerprint(program), result.status, result.interactions, result.entries), log)
     return result
+
+
+def resume(log: FilePath, **options: Any) -> RealRun:
+    """Go on with a real run, with the options of `aresume`."""
+    import asyncio
+
+    from .durable.runs import aresume
+
+    return asyncio.run(aresume(log, **options))
 
 
 def replay(
@@ -65,7 +95,7 @@ def replay(
     """Reproduce a logged run under the schedule of `seed`. Raises ReplayError if it is not this program's."""
     require_among("engine", engine, ENGINES)
     require_at_least(0, max_cells=max_cells or 0)
-    program, logged = load(program), read_log(log)
+    program, logged = load(program), _read_either_log(log)
     if logged.program != fingerprint(program):
         raise ReplayError("the log was written by a program with other rules or another net")
     result = _run_on(
@@ -86,6 +116,25 @@ def replay(
     return result
 
 
+def _read_either_log(path: FilePath) -> Log:
+    with suppress(OSError):
+        if os.path.isfile(path) and _start_of(path).startswith(b"SQLite format 3"):
+            return _read_journal(path)
+    return read_log(path)
+
+
+def _start_of(path: FilePath) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(16)
+
+
+def _read_journal(path: FilePath) -> Log:
+    from ainet_impl.runtime.journal import Journal
+
+    with Journal(os.fspath(path)) as journal:
+        return journal.read().log
+
+
 def _run_on(engine: str, program: Program, **options: Any) -> Run:
     if engine == "oracle":
         return oracle.run(program, **options)
@@ -96,14 +145,6 @@ def _run_on(engine: str, program: Program, **options: Any) -> Run:
         if result.status in FAULTS:
             return structs.replace(result, explanation=oracle.explain_ending(program, result.net))
     return result
-
-
-def _require_handlers(program: Program) -> None:
-    errors = Errors(program.source)
-    for op, cell in {cell.data["op"]: cell for cell in program.capabilities()}.items():
-        fix = "answer calls from their `outcomes` with --simulate (in Python, simulate=True)"
-        errors.add([(*cell.path, "data", "op")], "E-EFFECT-04", f"op {quote(op)} has no handler", fix)
-    errors.raise_if_any()
 
 
 def _check_same_run(result: Run, logged: Log) -> None:

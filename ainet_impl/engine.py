@@ -37,6 +37,7 @@ WARM_UP = 2_000
 _TURN = 64  # steps in Python, before machine code gets its turn
 _WORK_BETWEEN_CHECKS = 1_024
 _SECONDS_BETWEEN_LOOKS = 0.05  # for steps that are slow or make many cells
+_CHOOSERS = ("Select", "Amb", WATCH.name)
 _OBJECT_BYTES = 550  # of a waiter or a log entry, as measured
 
 
@@ -92,24 +93,38 @@ class Engine:
 
     def _run(self) -> Run:
         try:
-            self._load()
+            self.load()
         except Cutoff as cutoff:
             return self._result(document.Net(), "incomplete", f"Stopped early: {cutoff}.")
         try:
-            self._reduce()
-            while self._decide():
-                self._reduce()
+            self.advance()
             self._check_nothing_waits()
-            if self._heap.cells > MAX_RESULT_CELLS:
-                raise Cutoff(f"the result has more than {MAX_RESULT_CELLS:,} cells")
+            return self.finished()
         except Cutoff as cutoff:
-            return self._unfinished(str(cutoff))
+            return self.unfinished(str(cutoff))
+
+    def advance(self) -> None:
+        """Until nothing can fire, or be decided."""
+        self._reduce()
+        while self._decide():
+            self._reduce()
+
+    def hand_over(self, decider: Decider) -> None:
+        """It is asked about all that was left undecided."""
+        self._decider = decider
+        for waiter in (*self.waiting.asking, *self.cells.waiters.values()):
+            if waiter.agent in (REQUEST, PENDING) or (waiter.arrived and waiter.agent.name in _CHOOSERS):
+                self.waiting.queue(waiter)
+
+    def finished(self) -> Run:
+        if self._heap.cells > MAX_RESULT_CELLS:
+            raise Cutoff(f"the result has more than {MAX_RESULT_CELLS:,} cells")
         readback = Readback(self.cells, self.program.document.net.free)
         net = readback.net(self._interface, self._stuck)
         status = status_of(self.program, net, all_hang_from_free_ports=readback.all_hang_from_free_ports)
         return self._result(net, status)
 
-    def _load(self) -> None:
+    def load(self) -> None:
         free = range(self._interface, self._interface + len(self.program.document.net.free))
         owners = [[slot << TAG_BITS | PORT for slot in free]]
         for place, cell in enumerate(self.program.net.cells):
@@ -251,7 +266,7 @@ class Engine:
             raise error(f"the log does not say whether a call of {asking.data[0]} starts")
         waiters = list(self.cells.waiters.values())
         for waiter in waiters:
-            if waiter.arrived and waiter.agent.name in ("Select", "Amb", WATCH.name):
+            if waiter.arrived and waiter.agent.name in _CHOOSERS:
                 raise error(
                     f"the log does not say whether an input of {waiter.agent.name} {waiter.name:016x} wins"
                 )
@@ -260,7 +275,7 @@ class Engine:
             if waiter.agent is PENDING and (waiter.arrived or self._log.status != "stuck"):
                 raise error(f"the log does not say how a call of {waiter.data[0]} ends")
 
-    def _unfinished(self, why: str) -> Run:
+    def unfinished(self, why: str) -> Run:
         if self._heap.cells > MAX_UNFINISHED_CELLS or self.cells.kinds.exhausted:
             left_out = f"The net, of {self._heap.cells:,} cells, is left out."
             return self._result(document.Net(), "incomplete", f"Stopped early: {why}.", left_out)

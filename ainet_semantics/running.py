@@ -19,6 +19,7 @@ from .oracle.schedule import Script, log_entry, schedule
 from .oracle.simulation import simulated_world, world_of_outcomes
 from .oracle.snapshot import restore, snapshot
 from .oracle.status import outcome_status
+from .oracle.transition import Transition
 
 MAX_STEPS = 10_000_000
 MAX_CELLS = 2_000_000
@@ -33,6 +34,7 @@ def run(
     max_cells: int | None = None,
     progress: Callable[[int], None] | None = None,
     log: Log | None = None,
+    observe: Callable[[Transition], None] | None = None,
 ) -> Run:
     """Calls are answered from their `outcomes` by seed or, given a log, as the log says."""
     max_steps = MAX_STEPS if max_steps is None else max_steps
@@ -54,6 +56,8 @@ def run(
                 interactions += 1
             if entry := log_entry(transition):
                 entries.append(entry)
+                if observe:
+                    observe(transition)
                 if script:
                     script.note(entry, net)
         if log:

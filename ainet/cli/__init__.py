@@ -14,7 +14,7 @@ from ainet_semantics.files.diagnostics import CheckError, InputError
 from ainet_semantics.ir.limits import Cutoff
 
 from ..arguments import usage_error
-from . import checking, costing, drawing, exploring, flows, formats, fuzzing, running, stepping
+from . import checking, costing, drawing, durable, exploring, flows, formats, fuzzing, running, stepping
 from .terminal import Exit, print_json
 
 
@@ -32,7 +32,10 @@ for command in (
     exploring.explore,
     exploring.confluence,
     running.run,
+    running.resume,
     running.replay,
+    durable.answer,
+    durable.ledger,
     flows.flow,
     stepping.step,
     drawing.render,

@@ -3,19 +3,35 @@
 from __future__ import annotations
 
 import gc
-from typing import Any
+import shlex
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ainet_semantics.files.diagnostics import printable
+from ainet_semantics.explaining.cells import cost_text
+from ainet_semantics.files.diagnostics import printable, quote
 from ainet_semantics.files.loader import no_cycle_collection
 from ainet_semantics.ir.log import ReplayError
 from ainet_semantics.ir.results import Run
 
 from .. import running
+from ..arguments import usage_error
 from . import reports
+from .durable import questions_text
 from .terminal import Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
 
+if TYPE_CHECKING:
+    from ainet_impl.runtime.live import Activity
+
+_STREAM_WIDTH = 25
+
+_config_option = click.option(
+    "--config",
+    type=click.Path(readable=False),
+    help="Where the handlers are, if not in the ainet.toml beside the program.",
+)
+_max_steps_option = click.option("--max-steps", type=click.IntRange(min=0), help="Bound on interactions.")
 _engine_option = click.option("--engine", type=click.Choice(running.ENGINES), default=running.ENGINES[0])
 _seed_option = click.option("--seed", type=int, default=0, help="Chooses the schedule.")
 _max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help="Bound on cells.")
@@ -28,14 +44,42 @@ _max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help
 @click.option("--simulate", is_flag=True, help="Answer calls from their outcomes, by seed.")
 @_seed_option
 @click.option("--log", type=click.Path(readable=False), help="Write the answers and decisions here.")
-@click.option("--max-steps", type=click.IntRange(min=0), help="Bound on interactions.")
+@click.option("--input", "given", multiple=True, metavar="NAME=VALUE", help="An input of the flow.")
+@_config_option
+@click.option("--task", help="For the ledger. By default, the name of the file.")
+@click.option("--tenant", default="", help="For the ledger.")
+@_max_steps_option
 @_max_cells_option
-def run(file: str, as_json: bool, **options: Any) -> Exit:
-    """Follow one schedule to its end."""
-    with no_cycle_collection():
+def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
+    """Follow one schedule to its end, and make its calls."""
+    inputs = _inputs(given)
+    with watching(_describe) as progress:
+        result = running.run(file, progress=progress, watch=progress, inputs=inputs, **options)
+    return _report(result, as_json)
+
+
+@click.command()
+@click.argument("log", required=False, type=click.Path(readable=False))
+@json_option
+@_config_option
+@click.option(
+    "--as-recorded", is_flag=True, help="Run the program in the log, though its source has changed."
+)
+@_max_steps_option
+@_max_cells_option
+def resume(log: str | None, as_json: bool, **options: Any) -> Exit:
+    """Go on with a real run. With no LOG, list those in the default folder."""
+    if log is None:
+        from ..durable.runs import runs_folder
+
+        print_lines(sorted(map(str, runs_folder().glob("*.ainlog"))) or [f"no run is in {runs_folder()}"])
+        return Exit.HOLDS
+    try:
         with watching(_describe) as progress:
-            result = running.run(file, progress=progress, **options)
-        return _report(result, as_json)
+            result = running.resume(log, watch=progress, **options)
+    except ReplayError as error:
+        return _diverged(error, as_json)
+    return _report(result, as_json)
 
 
 @click.command()
@@ -51,21 +95,54 @@ def replay(file: str, log: str, as_json: bool, **options: Any) -> Exit:
         with watching(_describe) as progress:
             result = running.replay(file, log, progress=progress, **options)
     except ReplayError as error:
-        click.echo(printable(f"replay failed: {error}"), err=True)
-        if as_json:
-            print_json({"status": "diverged", "explanation": [str(error)]})
-        return Exit.FAULT
+        return _diverged(error, as_json)
     return _report(result, as_json)
 
 
-def _report(result: Run, as_json: bool) -> Exit:
+def _inputs(given: Sequence[str]) -> dict[str, str]:
+    inputs: dict[str, str] = {}
+    for name, equals, value in (each.partition("=") for each in given):
+        from ..durable.binding import Typed
+
+        if not equals or name in inputs:
+            raise usage_error(
+                f"the input {quote(name)} is given twice, or with no value",
+                "write `--input NAME=VALUE`, once",
+            )
+        inputs[name] = Typed(value)
+    return inputs
+
+
+def _diverged(error: ReplayError, as_json: bool) -> Exit:
+    click.echo(printable(f"replay failed: {error}"), err=True)
     if as_json:
-        print_json(reports.run_json(result))
-    else:
-        print_lines(reports.run_text(result))
+        print_json({"status": "diverged", "explanation": [str(error)]})
+    return Exit.FAULT
+
+
+def _report(result: Run, as_json: bool) -> Exit:
+    real = {field: getattr(result, field) for field in ("log", "questions") if hasattr(result, field)}
+    with no_cycle_collection():
+        if as_json:
+            print_json(reports.run_json(result) | real)
+        elif real and result.status == "incomplete":
+            first, *_ = reports.run_text(result)
+            log = shlex.quote(real["log"])
+            steps = f"ain answer {log} JOB VALUE, and then " * bool(real["questions"]) + f"ain resume {log}"
+            print_lines(
+                [first, *result.explanation, *questions_text(real["questions"]), f"To go on: {steps}"]
+            )
+        else:
+            print_lines([*reports.run_text(result), *([f"log: {real['log']}"] if real else [])])
     gc.freeze()  # the process is about to end, and need not look through the net for garbage first
     return exit_for(result.status)
 
 
-def _describe(interactions: int) -> str:
-    return f"{interactions:,} interactions (Ctrl-C stops the run)"
+def _describe(progress: int | Activity) -> str:
+    if isinstance(progress, int):
+        return f"{progress:,} interactions (Ctrl-C stops the run)"
+    latest = printable(" ".join(progress.latest.split())[-_STREAM_WIDTH:])
+    return (
+        f"{progress.ended:,} calls ended, {progress.under_way:,} under way, "
+        f"{cost_text(progress.cost)}  {latest}"
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 from msgspec import UNSET, UnsetType
@@ -11,7 +11,7 @@ from msgspec import UNSET, UnsetType
 from ainet_semantics.ir import document
 from ainet_semantics.ir.costs import FREE, Cost, Policy, is_amount, root_policy
 from ainet_semantics.ir.program import Program
-from ainet_semantics.ir.values import ListValue, Value
+from ainet_semantics.ir.values import ListValue, Number, Value
 
 from ..rules import formulas
 from .cells import Waiter
@@ -41,10 +41,15 @@ class Accounts:
         return list(self._calls.get(scope, ()))
 
     def is_cancelled(self, scopes: Sequence[int]) -> bool:
-        return self._reaches(scopes, self._cancelled.__contains__)
+        return bool(self._cancelled) and not self._cancelled.isdisjoint(self._exposed(scopes))
 
-    def has_deadline(self, scopes: Sequence[int]) -> bool:
-        return self._reaches(scopes, lambda scope: self._policies[scope].wall is not None)
+    def walls(self, scopes: Sequence[int]) -> dict[int, Number]:
+        """The scopes whose deadlines bind a call, with the seconds that each allows."""
+        walls = ((scope, self._policies[scope].wall) for scope in self._exposed(scopes))
+        return {scope: wall for scope, wall in walls if wall is not None}
+
+    def outermost_retries(self, scopes: Sequence[int]) -> int | None:
+        return next((scope for scope in scopes if self._policies[scope].retries), None)
 
     def verdict(self, scopes: Sequence[int], price: Cost) -> Literal["started", "denied", "cancelled"]:
         if self.is_cancelled(scopes):
@@ -70,14 +75,12 @@ class Accounts:
             if scope in self._committed:
                 self._committed[scope] = self._committed[scope].plus(cost).minus(call.price)
 
-    def _reaches(self, scopes: Sequence[int], holds: Callable[[int], bool]) -> bool:
+    def _exposed(self, scopes: Sequence[int]) -> Iterator[int]:
         """From the innermost scope out, up to a shield."""
         for scope in reversed(scopes):
-            if holds(scope):
-                return True
+            yield scope
             if self._policies[scope].shield:
                 break
-        return False
 
 
 def pricer(price: document.Price | UnsetType) -> Callable[[Value], Cost]:

@@ -65,7 +65,7 @@ class Simulation:
             if performed:
                 return Call(*call, "cancelled", None, True, *cost)
         # Simulated calls take no time, so a deadline passes only for one that would never end.
-        is_cut_off = self._effects[op].kind == "call" and self._accounts.has_deadline(pending.scopes)
+        is_cut_off = self._effects[op].kind == "call" and self._accounts.walls(pending.scopes)
         return Call(*call, "error", DENIED) if is_cut_off else None
 
     def choice(self, waiter: Waiter) -> Choice | None:

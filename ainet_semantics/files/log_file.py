@@ -63,7 +63,7 @@ def _parse(source: Source) -> Log:
     shape.check_version(parsed, LOG_VERSION, errors)
     stored = shape.convert(parsed, _LogFile, errors)
     try:
-        log = structs.replace(stored.log, entries=tuple(map(_with_values, stored.log.entries)))
+        log = structs.replace(stored.log, entries=tuple(map(with_values, stored.log.entries)))
         intact = _checksum(log) == stored.checksum
     except Cutoff:
         intact = False
@@ -74,7 +74,7 @@ def _parse(source: Source) -> Log:
     return log
 
 
-def _with_values(entry: Entry) -> Entry:
+def with_values(entry: Entry) -> Entry:
     if isinstance(entry, Call):
         fields = ("input", "value", *Cost._fields)
         return structs.replace(entry, **{field: values.from_json(getattr(entry, field)) for field in fields})

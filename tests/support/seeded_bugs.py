@@ -104,7 +104,24 @@ BUGS = {
     "losers are not cancelled": ("machine.waiting", "ERA if index == winner else CANCEL", "ERA"),
     "a Join reverses its inputs": ("machine.waiting", "[*parts, principal]", "[*parts[::-1], principal]"),
     "anything cancels a call": ("machine.waiting", 'elif name != "Pending" or agent is CANCEL:', "else:"),
-    "a failure arrives as a Result": ("machine.waiting", "RESULT if ok else ERROR", "RESULT"),
+    "a failure arrives as a Result": ("machine.waiting", 'RESULT if call.end == "ok" else ERROR', "RESULT"),
+    "a cancelled call keeps its reservation": (
+        "machine.waiting",
+        "self._accounts.end(pending, call.cost)",
+        'self._accounts.end(pending, pending.price if call.end == "cancelled" else call.cost)',
+    ),
+    "a call is not reserved for": (
+        "machine.accounts",
+        "after = self._committed[scope].plus(price)",
+        "after = self._committed[scope]",
+    ),
+    "a call starts in a cancelled scope": ("machine.accounts", "if self.is_cancelled(scopes):", "if False:"),
+    "a shield is ignored": ("machine.accounts", "if self._policies[scope].shield:", "if False:"),
+    "a used capability loses its scopes": (
+        "machine.waiting",
+        "[pending.data[0], pending.scopes]",
+        "[pending.data[0], ListValue([])]",
+    ),
     "a vicious circle goes unnoticed": ("machine.readback", "self._read_circles()", "pass"),
     "an idle cell is a deadlock": ("machine.status", "agents[cell.agent].idle", "False"),
 }

@@ -1,0 +1,125 @@
+"""Before a real run makes a call: a handler for each op, and a value for each input."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ainet_impl.runtime.handlers import Handler, Reply, Request
+from ainet_impl.runtime.performing import Binding
+from ainet_impl.runtime.plain import from_plain, to_plain
+from ainet_semantics.files import json_text
+from ainet_semantics.files.diagnostics import Errors, InputError, did_you_mean, listing, quote
+from ainet_semantics.ir.program import Program
+from ainet_semantics.ir.source import Source
+from ainet_semantics.ir.values import Value
+
+from ..arguments import usage_error
+from ..handlers.configuration import configured
+from ..handlers.outputs import checker
+
+Handlers: TypeAlias = Mapping[str, Handler | Callable[[Any], Awaitable[Any]]]
+
+_INPUT_PREFIX = "input_"
+
+
+class Typed(str):
+    """A value from a command line. It is text if that fits, and otherwise JSON."""
+
+
+class _Function(Handler):
+    def __init__(self, function: Callable[[Any], Awaitable[Any]]) -> None:
+        self._function = function
+
+    async def __call__(self, request: Request) -> Reply:
+        answer = await self._function(request.input)
+        return answer if isinstance(answer, Reply) else Reply(answer)
+
+
+def config_beside(source: str | None) -> str | None:
+    """The nearest one, in the folder of the source or above it."""
+    paths = [each / "ainet.toml" for each in (Path(source), *Path(source).parents)] if source else []
+    return next((str(path) for path in paths if os.path.isfile(path)), None)
+
+
+def bind(program: Program, handlers: Handlers, config: str | None) -> dict[str, Binding]:
+    known: Handlers = {**(configured(config) if config else {}), **handlers}
+    errors, bindings = Errors(program.source), {}
+    for op, cell in {str(cell.data["op"]): cell for cell in program.capabilities()}.items():
+        if program.document.effects[op].kind != "call":
+            continue
+        if op in known:
+            bindings[op] = Binding(_as_handler(op, known[op]), _output_checker(program, op))
+            bindings[op].handler.check(program, op)
+        else:
+            fix = (
+                f"give it one under `[handlers.{op}]` in ainet.toml; or answer calls from their "
+                f"`outcomes` with --simulate"
+            )
+            errors.add([(*cell.path, "data", "op")], "E-EFFECT-04", f"op {quote(op)} has no handler", fix)
+    errors.raise_if_any()
+    return bindings
+
+
+def input_values(program: Program, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """By op."""
+    ops = {
+        op.removeprefix(_INPUT_PREFIX): op
+        for op, effect in program.document.effects.items()
+        if effect.kind == "input"
+    }
+    for name in inputs.keys() - ops.keys():
+        otherwise = (
+            f"it asks for {listing(ops)}" if ops else "it asks for none"
+        ) + "; one with a value in the source is fixed"
+        raise usage_error(f"the program asks for no input {quote(name)}", did_you_mean(name, ops, otherwise))
+    if missing := [name for name in ops if name not in inputs]:
+        fix = f"give each as `--input {missing[0]}=VALUE` (in Python, in `inputs`)"
+        raise usage_error(f"there is no value for the input {listing(missing)}", fix)
+    return {
+        op: to_plain(output_value(program, op, inputs[name], f"the input {quote(name)}"))
+        for name, op in ops.items()
+    }
+
+
+def output_value(program: Program, op: str, given: Any, title: str) -> Value:
+    mismatch = _output_checker(program, op)
+    try:
+        value = from_plain(_read(str(given), mismatch) if isinstance(given, Typed) else given)
+        problem = mismatch(to_plain(value))
+    except ValueError as error:
+        problem = str(error)
+    if problem:
+        raise usage_error(
+            f"{title} does not fit: {problem}",
+            f"give a value of the type {quote(str(program.document.effects[op].output or 'Any'))}",
+        )
+    return value
+
+
+def _read(text: str, mismatch: Callable[[Any], str | None]) -> Any:
+    if not mismatch(text) and mismatch(0):
+        return text
+    try:
+        return json_text.parse(Source("<argument>", text))
+    except InputError:
+        return text
+
+
+def _output_checker(program: Program, op: str) -> Callable[[Any], str | None]:
+    output = program.document.effects[op].output
+    return checker(program, output) if output else lambda value: None
+
+
+def _as_handler(op: str, given: Handler | Callable[[Any], Awaitable[Any]]) -> Handler:
+    if isinstance(given, Handler):
+        return given
+    if not inspect.iscoroutinefunction(given):
+        raise usage_error(
+            f"the handler of {quote(op)} is neither a Handler nor an `async def` function",
+            "wrap blocking code in `asyncio.to_thread`",
+        )
+    return _Function(given)

@@ -1,0 +1,128 @@
+"""What real runs have cost, call by call or in sums."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any
+
+from ainet_impl.runtime.journal import Journal
+from ainet_impl.runtime.records import History
+from ainet_semantics import running as oracle
+from ainet_semantics.files.disk import FilePath
+from ainet_semantics.ir.agents import PENDING
+from ainet_semantics.ir.costs import Cost, total
+from ainet_semantics.ir.log import Call
+from ainet_semantics.ir.program import DEFAULT_NODE, Program
+from ainet_semantics.ir.values import Value, to_json
+from ainet_semantics.oracle.net import Cell
+from ainet_semantics.oracle.schedule import job_of
+from ainet_semantics.oracle.transition import ENDS_OF_CALLS, Transition
+
+from ..arguments import require_among
+from . import changes
+
+GROUPS = ("agent", "task", "tenant", "op", "model")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+Row = dict[str, Any]
+
+
+def ledger(*logs: FilePath, by: Sequence[str] = ()) -> list[Row]:
+    """A row for each call that has ended; or, `by` some of GROUPS, for each sum."""
+    for group in by:
+        require_among("by", group, GROUPS)
+    runs: dict[str, list[Row]] = {}
+    for log in logs:
+        with Journal(os.fspath(log)) as journal:
+            history = journal.read()
+        runs[history.header.run] = list(_calls(changes.recorded(journal.path, history.header), history))
+    calls = [call for run in runs.values() for call in run]
+    if not by:
+        return calls
+    groups: dict[tuple[str, ...], list[Cost]] = {}
+    for call in calls:
+        groups.setdefault(tuple(call[group] for group in by), []).append(Cost(*map(call.get, Cost._fields)))  # type: ignore[arg-type]
+    return [
+        {**dict(zip(by, key, strict=True)), "calls": len(costs), **total(costs)._asdict()}
+        for key, costs in sorted(groups.items())
+    ]
+
+
+def as_csv(rows: Sequence[Row]) -> str:
+    """A text that a spreadsheet would take for a formula gets a `'` in front."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerows(rows[:1])
+    writer.writerows(map(_spreadsheet_cell, row.values()) for row in rows)
+    return text.getvalue()
+
+
+def _spreadsheet_cell(value: Value) -> str:
+    if not isinstance(value, str):
+        return to_json(value)
+    return "'" * (value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r", "\n"))) + value
+
+
+def _calls(program: Program, history: History) -> Iterator[Row]:
+    header, intents, cells = history.header, history.intents, _cells_of_calls(program, history)
+    for batch in history.batches:
+        for call in batch.entries:
+            if (
+                not isinstance(call, Call)
+                or call.job not in intents
+                or program.document.effects[call.op].kind != "call"
+            ):
+                continue
+            intent, cell = intents[call.job], cells.get(call.job)
+            model = intent.input.get("model", "") if isinstance(intent.input, dict) else ""
+            yield {
+                "job_id": call.job,
+                "task": header.task,
+                "tenant": header.tenant,
+                "agent": _agent(program, cell) if cell else "",
+                "node": cell.node if cell else DEFAULT_NODE,
+                "op": call.op,
+                "model": model if isinstance(model, str) else "",
+                "end": call.end,
+                **call.cost._asdict(),
+                "started_at": _time(intent.at),
+                "ended_at": _time(batch.at),
+                "retries": intent.retries,
+                "idempotency_key": intent.key,
+                "input_hash": sha256(to_json(call.input).encode()).hexdigest(),
+                "output_hash": sha256(to_json(call.value).encode()).hexdigest(),
+            }
+
+
+def _cells_of_calls(program: Program, history: History) -> dict[str, Cell]:
+    """The engine does not track where a request was made, so the oracle replays the log to find out."""
+    cells = {}
+
+    def note(transition: Transition) -> None:
+        if transition.rule in ENDS_OF_CALLS and (cell := transition.cells[0]).agent is PENDING:
+            cells[job_of(cell)] = cell
+
+    log = history.log
+    oracle.run(program, log=log, max_steps=log.interactions, observe=note)
+    return cells
+
+
+def _agent(program: Program, call: Cell) -> str:
+    """The one whose rule made the request. A flow's stage has no agent of its own, so its line stands in."""
+    assert call.origin
+    path = call.origin.path
+    written: Any = program.document
+    for step in path:
+        written = written[step] if isinstance(step, int) else getattr(written, step)
+    name = program.document.rules[int(path[1])].left.agent if path[0] == "rules" else "net"
+    source = written.meta.get("source") if isinstance(written.meta, dict) else None
+    return source.rpartition(":")[0] if isinstance(source, str) and (name == "net" or "/" in name) else name
+
+
+def _time(seconds: Any) -> str:
+    return datetime.fromtimestamp(float(seconds), UTC).isoformat(timespec="milliseconds")

@@ -1,0 +1,82 @@
+"""What a run asks of people: the calls of a human handler, and calls that a crash has left in doubt."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct
+
+from ainet_impl.runtime.journal import Journal
+from ainet_impl.runtime.plain import from_plain
+from ainet_impl.runtime.records import Answer, History, Intent
+from ainet_semantics.files.diagnostics import quote
+from ainet_semantics.files.disk import FilePath
+from ainet_semantics.ir.log import Call
+
+from ..arguments import usage_error
+from . import changes
+from .binding import output_value
+
+
+class Question(Struct, frozen=True):
+    job: str
+    op: str
+    input: Any
+    key: str  # under which a call in doubt was sent
+    why: Literal["human", "in doubt"]
+
+
+def questions(log: FilePath) -> tuple[Question, ...]:
+    with Journal(os.fspath(log)) as journal:
+        return open_questions(journal)
+
+
+def answer(
+    log: FilePath, job: str, value: Any = UNSET, *, error: str | None = None, again: bool = False
+) -> None:
+    """Give a value, or an `error`; or have a call in doubt made `again`. `job` may be the start of an id."""
+    if (value is not UNSET) + (error is not None) + again != 1:
+        raise usage_error("there must be one answer", "give a value, or --error REASON, or --again")
+    with Journal(os.fspath(log)) as journal:
+        history = journal.read()
+        program = changes.recorded(journal.path, history.header)
+        meant = [each for each in _unanswered(journal, history) if job and each.job.startswith(job)]
+        if len(meant) != 1:
+            raise usage_error(
+                f"{len(meant) or 'no'} open questions have the id {quote(job)}", "`ain answer LOG` lists them"
+            )
+        [intent] = meant
+        if again and intent.human:
+            raise usage_error("only a call in doubt can be made again", "give a value, or --error REASON")
+        given = Answer(intent.job, "again", retries=intent.retries)
+        if error is not None:
+            given.end, given.value, given.performed = "error", from_plain(error), not intent.human
+        elif not again:
+            given.end, given.value = "ok", output_value(program, intent.op, value, "the answer")
+        if not journal.add_answer(given):
+            raise usage_error(
+                "someone else has just answered this", "`ain answer LOG` lists what is still open"
+            )
+
+
+def open_questions(journal: Journal) -> tuple[Question, ...]:
+    intents = _unanswered(journal, journal.read())
+    return tuple(
+        Question(each.job, each.op, each.input, each.key, "human" if each.human else "in doubt")
+        for each in intents
+    )
+
+
+def _unanswered(journal: Journal, history: History) -> list[Intent]:
+    ended = {entry.job for entry in history.log.entries if isinstance(entry, Call)}
+    ended.update(each.job for batch in history.batches for each in batch.answers)
+    answered = {(each.job, each.retries) for each in journal.answers()}
+    doubted = {(job, retries) for batch in history.batches for job, retries in batch.doubts}
+    return [
+        each
+        for each in history.intents.values()
+        if each.job not in ended
+        and (each.job, each.retries) not in answered
+        and (each.human or (each.job, each.retries) in doubted)
+    ]

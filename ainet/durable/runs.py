@@ -1,0 +1,143 @@
+"""Starting a real run, and going on with one."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from msgspec import structs
+
+from ainet_impl.runtime import journal as journals
+from ainet_impl.runtime.dispatch import Dispatcher
+from ainet_impl.runtime.handlers import Handler
+from ainet_impl.runtime.journal import Journal
+from ainet_impl.runtime.live import Activity, LiveRun
+from ainet_impl.runtime.performing import Binding
+from ainet_impl.runtime.records import Header, History
+from ainet_semantics.files import disk, json_text
+from ainet_semantics.files.disk import FilePath
+from ainet_semantics.files.writer import fingerprint
+from ainet_semantics.ir.program import Program
+from ainet_semantics.ir.results import FAULTS, Run
+from ainet_semantics.running import explain_ending
+
+from ..loading import ProgramLike, load
+from . import changes
+from .binding import Handlers, bind, config_beside, input_values
+from .people import Question, open_questions
+
+
+class RealRun(Run, frozen=True):
+    log: str = ""
+    questions: tuple[Question, ...] = ()  # what it waits for a person to answer
+
+
+async def arun(
+    program: ProgramLike,
+    *,
+    handlers: Handlers | None = None,
+    inputs: Mapping[str, Any] = {},
+    config: FilePath | None = None,
+    log: FilePath | None = None,
+    task: str | None = None,
+    tenant: str = "",
+    dispatcher: Dispatcher | None = None,
+    watch: Callable[[Activity], None] | None = None,
+    source: FilePath | None = None,
+    **bounds: Any,
+) -> RealRun:
+    """Make its calls, by `handlers` or else by those of `config`. `source` is where it was loaded from."""
+    source = program if isinstance(program, str | os.PathLike) else source
+    origin = os.path.abspath(source) if source else None
+    settings = os.path.abspath(config) if config else config_beside(origin)
+    program = load(program)
+    bindings = bind(program, handlers or {}, settings)
+    task = task or Path(origin or program.source.name.strip("<>")).stem
+    net = json_text.encode(program.document).decode()
+    header = Header(
+        os.urandom(16).hex(),
+        fingerprint(program),
+        net,
+        input_values(program, inputs),
+        task,
+        tenant,
+        origin,
+        settings,
+    )
+    with journals.create(os.fspath(log) if log else _new_log(header)) as journal:
+        journal.hold()
+        journal.begin(header)
+        return await _go(program, journal, History(header, []), bindings, dispatcher, watch, bounds)
+
+
+async def aresume(
+    log: FilePath,
+    *,
+    handlers: Handlers | None = None,
+    config: FilePath | None = None,
+    as_recorded: bool = False,
+    dispatcher: Dispatcher | None = None,
+    watch: Callable[[Activity], None] | None = None,
+    **bounds: Any,
+) -> RealRun:
+    """Go on with a run. If its source has changed it is refused, unless `as_recorded`."""
+    with Journal(os.fspath(log)) as journal:
+        journal.read()  # so that no lock is left beside a file that is no log
+        journal.hold()
+        history = journal.read()
+        header = history.header
+        program = changes.recorded(journal.path, header)
+        if header.source and os.path.exists(header.source) and not as_recorded:
+            program = changes.unchanged(journal.path, program, load(header.source))
+        bindings = bind(program, handlers or {}, os.fspath(config) if config else header.config)
+        return await _go(program, journal, history, bindings, dispatcher, watch, bounds)
+
+
+async def _go(
+    program: Program,
+    journal: Journal,
+    history: History,
+    bindings: Mapping[str, Binding],
+    dispatcher: Dispatcher | None,
+    watch: Callable[[Activity], None] | None,
+    bounds: Mapping[str, Any],
+) -> RealRun:
+    async with AsyncExitStack() as handlers:
+        for handler in {id(each.handler): each.handler for each in bindings.values()}.values():
+            _users[id(handler)] = _users.get(id(handler), 0) + 1
+            handlers.push_async_callback(_let_go, handler)
+        result = await LiveRun(
+            program, journal, history, bindings, dispatcher or Dispatcher(), watch, **bounds
+        ).run()
+    if result.status in FAULTS:
+        result = structs.replace(
+            result, explanation=(*explain_ending(program, result.net), *result.explanation)
+        )
+    questions = open_questions(journal) if result.status == "incomplete" else ()
+    return RealRun(**structs.asdict(result), log=journal.path, questions=questions)
+
+
+_users: dict[int, int] = {}  # how many runs each handler is serving
+
+
+async def _let_go(handler: Handler) -> None:
+    _users[id(handler)] -= 1
+    if not _users[id(handler)]:
+        del _users[id(handler)]
+        await handler.close()
+
+
+def runs_folder() -> Path:
+    return Path(
+        os.environ.get("AINET_RUNS_DIR") or platformdirs.user_state_path("ainet", appauthor=False) / "runs"
+    )
+
+
+def _new_log(header: Header) -> str:
+    disk.make_folder(runs_folder())
+    return str(runs_folder() / f"{time.strftime('%Y%m%d-%H%M%S')}-{header.run[:8]}.ainlog")

@@ -1,0 +1,187 @@
+"""The durable log of a real run: an SQLite file of batches, each chained to the one before by a hash."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from decimal import Decimal
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from ainet_semantics.files import json_text
+from ainet_semantics.files.diagnostics import Diagnostic, InputError
+from ainet_semantics.files.log_file import with_values
+from ainet_semantics.ir.source import Source
+
+from .records import JOURNAL_VERSION, Answer, Batch, Header, History
+
+T = TypeVar("T")
+
+_APPLICATION = int.from_bytes(b"AINJ")
+_TABLES = f"""
+    PRAGMA application_id = {_APPLICATION};
+    PRAGMA user_version = {JOURNAL_VERSION};
+    CREATE TABLE writes (number INTEGER PRIMARY KEY, body BLOB NOT NULL, chain BLOB NOT NULL);
+    CREATE TABLE answers (job TEXT, retries INTEGER, body BLOB NOT NULL, PRIMARY KEY (job, retries));
+"""
+_RESTORE = "restore the log, with its `-wal` file if it has one"
+
+
+class Journal:
+    """Any number of processes may read it and add people's answers. One at a time holds it, and writes."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._chain, self._writes = b"", 0
+        self._open = ExitStack()
+        with self._explaining("open"):
+            self._database = self._connect(os.path.realpath(path))
+
+    def __enter__(self) -> Journal:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def hold(self) -> None:
+        """Until it is closed. The system lets go of the lock when the process dies."""
+        with self._explaining("lock"):
+            name = os.path.realpath(self.path) + "-lock"
+            Path(name).touch(0o600)
+            lock = self._connect(name, timeout=0)
+            try:
+                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                raise refusal(
+                    self.path, "E-LOG-03", "another process is running this log", "wait for it, or stop it"
+                ) from None
+
+    def begin(self, header: Header) -> None:
+        with self._explaining("write"):
+            self._database.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_TABLES}")
+            self.append(header)
+            self._database.execute("COMMIT")
+
+    def append(self, record: Header | Batch) -> None:
+        """It is on the disk when this returns."""
+        body = json_text.encode(record)
+        chain = sha256(self._chain + body).digest()
+        with self._explaining("write"):
+            self._database.execute("INSERT INTO writes VALUES (?, ?, ?)", (self._writes, body, chain))
+        self._chain, self._writes = chain, self._writes + 1
+
+    def read(self) -> History:
+        bodies: list[bytes] = []
+        with self._explaining("read"):
+            self._check_format()
+            self._chain = b""
+            for body, chain in self._database.execute(
+                "SELECT CAST(body AS BLOB), chain FROM writes ORDER BY number"
+            ):
+                self._chain = sha256(self._chain + body).digest()
+                if chain != self._chain:
+                    message = f"the log is damaged: write {len(bodies):,} does not match its checksum"
+                    raise refusal(self.path, "E-LOG-02", message, _RESTORE)
+                bodies.append(body)
+        if not bodies:
+            raise refusal(self.path, "E-LOG-02", "the log is damaged: it has no header", _RESTORE)
+        self._writes = len(bodies)
+        batches = [self._decode(body, Batch) for body in bodies[1:]]
+        for batch in batches:
+            batch.entries = list(map(with_values, batch.entries))
+        return History(self._decode(bodies[0], Header), batches)
+
+    def answers(self) -> list[Answer]:
+        """Those that people have given."""
+        with self._explaining("read"):
+            return [
+                self._decode(body, Answer) for [body] in self._database.execute("SELECT body FROM answers")
+            ]
+
+    def add_answer(self, answer: Answer) -> bool:
+        """False if another came first."""
+        row = answer.job, answer.retries, json_text.encode(answer)
+        with self._explaining("write"):
+            return self._database.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", row).rowcount == 1
+
+    def _check_format(self) -> None:
+        if self._database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
+            raise refusal(
+                self.path,
+                "E-LOG-01",
+                "this is not the log of a real run",
+                "if its run died this early, it made no call: start it anew",
+            )
+        if (version := self._database.execute("PRAGMA user_version").fetchone()[0]) != JOURNAL_VERSION:
+            raise refusal(
+                self.path,
+                "E-VERSION-01",
+                f"this release does not know version {version} of the log",
+                "upgrade Ainet",
+            )
+
+    def _connect(self, name: str, timeout: float = 30) -> sqlite3.Connection:
+        uri = f"{Path(name).as_uri()}?mode=rw"
+        database = self._open.enter_context(
+            closing(sqlite3.connect(uri, timeout, isolation_level=None, uri=True))
+        )
+        if timeout:
+            # In WAL mode only FULL syncs each commit; and on macOS only with `fullfsync`.
+            database.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        return database
+
+    def _decode(self, body: bytes, kind: type[T]) -> T:
+        try:
+            return msgspec.convert(
+                json_text.parse(Source(self.path, body.decode())), kind, builtin_types=(Decimal,)
+            )
+        except (msgspec.ValidationError, UnicodeDecodeError) as error:
+            raise refusal(self.path, "E-LOG-02", f"the log is damaged: {error}", _RESTORE) from None
+
+    @contextmanager
+    def _explaining(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            self._open.close()
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_NOTADB:
+                raise refusal(
+                    self.path,
+                    "E-LOG-01",
+                    "this is not the log of a real run",
+                    "give the file that `ain run` named",
+                ) from None
+            if code == sqlite3.SQLITE_CORRUPT:
+                raise refusal(self.path, "E-LOG-02", f"the log is damaged: {error}", _RESTORE) from None
+            fix = (
+                "make room on the disk, and go on with `ain resume`"
+                if verb == "write"
+                else "check the path and its permissions"
+            )
+            raise refusal(self.path, "E-FILE-01", f"cannot {verb} the log: {error}", fix) from None
+
+
+def create(path: str) -> Journal:
+    """Private to its owner. SQLite gives its side files the same permissions."""
+    try:
+        Path(path).touch(0o600, exist_ok=False)
+    except OSError as error:
+        fix = (
+            "go on with it by `ain resume`, or choose another path"
+            if isinstance(error, FileExistsError)
+            else "check the path and its permissions"
+        )
+        raise refusal(path, "E-FILE-01", f"cannot make the log: {error.strerror}", fix) from None
+    return Journal(path)
+
+
+def refusal(path: str, code: str, message: str, fix: str) -> InputError:
+    return InputError(Diagnostic(code=code, file=path, message=message, help=fix))

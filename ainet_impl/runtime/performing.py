@@ -1,0 +1,91 @@
+"""One attempt at a call. Whatever its handler does becomes an Answer."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from ainet_semantics.ir.costs import DENIED, is_amount
+from ainet_semantics.ir.values import Number, Value, number
+
+from .handlers import Failure, Handler, Reply, Request
+from .plain import from_plain, to_plain
+from .records import Answer
+
+_logger = logging.getLogger("ainet")
+
+
+class Binding(NamedTuple):
+    handler: Handler
+    mismatch: Callable[[Any], str | None]  # why an answer does not have the op's output type
+
+
+def now() -> Number:
+    return _seconds(time.time())
+
+
+async def perform(
+    binding: Binding, request: Request, deadline: float | None, pause: Callable[[str, float], None]
+) -> Answer:
+    started = time.monotonic()
+    answer = Answer(request.job, "error")
+    try:
+        async with asyncio.timeout(None if deadline is None else deadline - time.time()) as limit:
+            try:
+                outcome: Reply | Failure = await binding.handler(request)
+            except Failure as failure:
+                outcome = failure
+        answer.usd, answer.tokens = _amount(outcome.usd), _amount(outcome.tokens)
+        if isinstance(outcome, Failure):
+            answer.value, answer.performed = from_plain(outcome.reason), outcome.performed
+            if outcome.retry_after > 0:
+                pause(request.op, outcome.retry_after)
+        else:
+            _take(answer, outcome.value, binding)
+    except Exception as error:
+        # Its text may hold a credential, so only its class reaches the journal.
+        answer.value = DENIED if limit.expired() else f"the handler raised {type(error).__name__}"
+        if not limit.expired():
+            _logger.exception("The handler of %s failed", request.op)
+    answer.latency = _seconds(time.monotonic() - started)
+    return answer
+
+
+async def wait_out(job: str, timer: Value, since: Number) -> Answer:
+    """The same job always draws the same jitter, so that a resumed timer keeps its end."""
+    assert isinstance(timer, Mapping)
+    seconds = float(timer["seconds"]) + random.Random(job).random() * float(timer["jitter"])  # type: ignore[arg-type]
+    await asyncio.sleep(float(since) + seconds - time.time())
+    return Answer(job, "ok")
+
+
+def read_clock(job: str, question: Any) -> Answer:
+    at = now()
+    return Answer(job, "ok", from_plain({"now": at, "passed": at - question["since"] >= question["seconds"]}))
+
+
+def _take(answer: Answer, data: Any, binding: Binding) -> None:
+    try:
+        value = from_plain(data)
+        problem = binding.mismatch(to_plain(value))
+    except ValueError as error:
+        problem = str(error)
+    if problem:
+        answer.value = f"bad answer: {problem}"
+    else:
+        answer.end, answer.value = "ok", value
+
+
+def _amount(amount: object) -> Value:
+    if amount is not None and not is_amount(amount := from_plain(amount)):
+        raise ValueError("a cost is a number of at least 0")
+    return amount  # type: ignore[return-value]
+
+
+def _seconds(seconds: float) -> Number:
+    return number(Decimal(round(seconds * 1000)).scaleb(-3))

@@ -1,0 +1,61 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+from real import Recorder, flow
+
+import ainet
+
+SOURCE = """
+effect Approve { input Text  output Bool }
+flow Refund {
+  input who: Text
+  input amount: Nat
+  output out: Text
+  budget unbounded
+  (if Approve.call(who) then who ++ text(amount + 1) else "no") -> out
+}"""
+
+
+def ain(*arguments, status=0):
+    done = subprocess.run(
+        [sys.executable, "-m", "ainet_semantics", *map(str, arguments)], capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == status, done.stderr
+    return done.stdout or done.stderr
+
+
+def test_run_answer_resume_and_replay(log, tmp_path):
+    source = tmp_path / "refund.flow"
+    source.write_text(SOURCE)
+    assert "no handler" in ain("run", source, status=2)
+    (tmp_path / "ainet.toml").write_text('[handlers.Approve]\nkind = "human"\n')
+    assert "no value for the input `amount`" in ain("run", source, "--input", "who=x", status=2)
+    assert 'Approve("007") asks a person' in ain(
+        "run", source, "--input", "who=007", "--input", "amount=41", status=3
+    )
+    found = ain("resume").strip()
+    [question] = json.loads(ain("answer", found, "--json"))["questions"]
+    assert ain("answer", found, question["job"], "true") == "no question is open\n"
+    assert 'out = Result("00742")' in ain("resume", found)
+    assert 'out = Result("00742")' in ain("replay", source, found, "--engine", "oracle")
+
+
+@pytest.mark.parametrize("tenant", ["=1+1", "+1", "-1", "@x", "\t=1", " =1"])
+def test_the_ledger_sums_costs_and_keeps_text_from_being_a_formula(log, tmp_path, tenant):
+    program = flow('stage a = Ask.call("q")\nstage b = Ask.call(a)\nPay.call(len(b)) -> out')
+    logs = [
+        ainet.run(program, handlers={"Ask": Recorder(), "Pay": Recorder()}, tenant=each).log
+        for each in (tenant, "z", "z")
+    ]
+    rows = list(csv.reader(io.StringIO(ain("ledger", *logs, logs[0], "--by", "tenant"))))
+    assert [row[:3] for row in rows] == [
+        ["tenant", "calls", "usd"],
+        ["'" + tenant, "3", "4"],
+        ["z", "6", "8"],
+    ]
+    by_agent = [(row["agent"], row["usd"]) for row in ainet.ledger(logs[0], by=["agent"])]
+    assert by_agent == [("f.flow:10", 1), ("f.flow:11", 1), ("f.flow:12", 2)]

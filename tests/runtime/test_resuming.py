@@ -1,0 +1,191 @@
+import asyncio
+import os
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+from real import EFFECTS, Recorder, check_replays, flow, never, out
+
+import ainet
+
+APPROVAL = (
+    'stage paid = Pay.call(1)\nstage yes = Approve.call("ok?")\nstage said = if yes then '
+    'paid else "no"\nsaid -> out'
+)
+
+
+def cut_off(program, log, op, **handlers):
+    """A run whose task is cancelled while a call of `op` is under way."""
+
+    async def go():
+        def stop(request, number):
+            task.cancel()
+            return never(request, number)
+
+        handlers[op] = Recorder(stop)
+        task = asyncio.create_task(ainet.arun(program, log=log, handlers=handlers))
+        await asyncio.wait([task])
+        assert task.cancelled()
+
+    asyncio.run(go())
+    return handlers[op].requests[0]
+
+
+def test_a_person_answers_later_and_the_tool_has_run_once(log):
+    handlers = {"Pay": Recorder(), "Approve": ainet.Human()}
+    stopped = ainet.run(flow(APPROVAL), log=log, handlers=handlers)
+    [question] = stopped.questions
+    assert (stopped.status, question.op, question.input, question.why) == (
+        "incomplete",
+        "Approve",
+        "ok?",
+        "human",
+    )
+    check_replays(flow(APPROVAL), stopped)
+    assert ainet.resume(log, handlers=handlers).questions == (question,)
+    with pytest.raises(ainet.InputError, match="does not fit"):
+        ainet.answer(log, question.job, "perhaps")
+    ainet.answer(log, question.job[:6], True)
+    with pytest.raises(ainet.InputError, match="no open questions"):
+        ainet.answer(log, question.job, False)
+    for _ in range(2):
+        result = ainet.resume(log, handlers=handlers)
+        assert (out(result), handlers["Pay"].inputs) == ('Result("<1>")', [1])
+    check_replays(flow(APPROVAL), result)
+
+
+def test_equal_approvals_are_two_questions(log):
+    program = flow('text([Approve.call("ok?"), Approve.call("ok?")]) -> out')
+    one, other = ainet.run(program, log=log, handlers={"Approve": ainet.Human()}).questions
+    ainet.answer(log, one.job, True)
+    ainet.answer(log, other.job, False)
+    assert out(ainet.resume(log, handlers={"Approve": ainet.Human()})) in (
+        'Result("[true,false]")',
+        'Result("[false,true]")',
+    )
+
+
+def test_a_running_process_takes_an_answer(log):
+    async def approve_meanwhile(request, number):
+        ainet.answer(log, ainet.questions(log)[0].job, True)
+        return "paid"
+
+    handlers = {"Pay": Recorder(approve_meanwhile), "Approve": ainet.Human()}
+    assert out(ainet.run(flow(APPROVAL), log=log, handlers=handlers)) == 'Result("paid")'
+
+
+def test_a_deadline_passes_while_no_process_runs(log):
+    handlers = {"Approve": ainet.Human()}
+    ainet.run(
+        flow('Approve.call("ok?") -> out', budget="wall: 0.3", output="Bool"), log=log, handlers=handlers
+    )
+    time.sleep(0.3)
+    assert out(ainet.resume(log, handlers=handlers)) == 'Error("Denied")'
+
+
+def test_an_idempotent_call_in_doubt_is_sent_again_under_its_key(log):
+    program, pay, ask = flow("Ask.call(Pay.call(1)) -> out"), Recorder(), Recorder()
+    first = cut_off(program, log, "Ask", Pay=pay)
+    assert out(ainet.resume(log, handlers={"Ask": ask, "Pay": pay})) == 'Result("<<1>>")'
+    assert ([each.key for each in ask.requests], pay.inputs) == ([first.key], [1])
+    assert [row["retries"] for row in ainet.ledger(log)] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected", "calls"),
+    [
+        ({"value": "receipt"}, 'Result("receipt")', 0),
+        ({"error": "lost"}, 'Error("lost")', 0),
+        ({"again": True}, 'Result("<1>")', 1),
+    ],
+)
+def test_any_other_call_in_doubt_is_put_to_the_user(log, answer, expected, calls):
+    program, pay = flow("Pay.call(1) -> out"), Recorder()
+    first = cut_off(program, log, "Pay")
+    [question] = ainet.resume(log, handlers={"Pay": pay}).questions
+    assert (question.why, question.key, pay.inputs) == ("in doubt", first.key, [])
+    ainet.answer(log, question.job, **answer)
+    result = ainet.resume(log, handlers={"Pay": pay})
+    assert (out(result), len(pay.inputs)) == (expected, calls)
+    check_replays(program, result)
+
+
+def test_an_interrupted_run_keeps_the_answers_that_were_on_their_way(log):
+    async def slowly(request, number):
+        await asyncio.sleep(0.5)
+        return "paid"
+
+    def interrupt(activity):
+        if activity.under_way:
+            raise ainet.Cutoff("it was interrupted")
+
+    handlers = {"Pay": Recorder(slowly), "Ask": Recorder()}
+    program = flow("Ask.call(Pay.call(1)) -> out")
+    assert ainet.run(program, log=log, handlers=handlers, watch=interrupt).status == "incomplete"
+    assert not handlers["Ask"].inputs
+    assert out(ainet.resume(log, handlers=handlers)) == 'Result("<paid>")'
+    assert handlers["Pay"].inputs == [1]
+
+
+def test_a_run_has_one_process(log):
+    async def resume_meanwhile(request, number):
+        with pytest.raises(ainet.InputError, match="another process"):
+            await ainet.aresume(log, handlers={"Ask": ask})
+        return "alone"
+
+    ask = Recorder(resume_meanwhile)
+    assert out(ainet.run(flow('Ask.call("q") -> out'), log=log, handlers={"Ask": ask})) == 'Result("alone")'
+
+
+def test_a_log_is_never_overwritten(log):
+    log.write_text("precious")
+    with pytest.raises(ainet.InputError, match="cannot make the log"):
+        ainet.run(flow('Ask.call("q") -> out'), log=log, handlers={"Ask": Recorder()})
+    with pytest.raises(ainet.InputError, match="not the log of a real run"):
+        ainet.resume(log)
+    assert log.read_text() == "precious"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="no modes")
+def test_a_log_and_its_side_files_are_private(log):
+    def modes(request, number):
+        return " ".join(oct(each.stat().st_mode & 0o777) for each in log.parent.iterdir())
+
+    assert (
+        out(ainet.run(flow('Ask.call("q") -> out'), log=log, handlers={"Ask": Recorder(modes)}))
+        == f'Result("{" ".join(["0o600"] * 4)}")'
+    )
+
+
+def test_a_changed_program_is_refused_at_its_first_difference(log, tmp_path):
+    source, handlers = tmp_path / "a.flow", {"Approve": ainet.Human()}
+    text = EFFECTS + 'flow F {\noutput out: Bool\nbudget unbounded\nApprove.call("old") -> out\n}'
+    source.write_text(text)
+    [question] = ainet.run(source, log=log, handlers=handlers).questions
+    ainet.answer(log, question.job, True)
+    source.write_text(text.replace('"old"', '"new"'))
+    with pytest.raises(ainet.InputError, match=r'a.flow:9: `"old"` is now `"new"`'):
+        ainet.resume(log, handlers=handlers)
+    assert out(ainet.resume(log, handlers=handlers, as_recorded=True)) == "Result(true)"
+    source.write_text("// a comment\n" + text)
+    assert ainet.resume(log, handlers=handlers).status == "done"
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("UPDATE writes SET body = replace(body, '<q>', '<r>')", "write 2 does not match"),
+        ("DELETE FROM writes WHERE number = 1", "write 1 does not match"),
+        ("DELETE FROM writes", "no header"),
+        ("PRAGMA user_version = 2", "version 2"),
+    ],
+)
+def test_a_damaged_log_is_refused(log, damage, message):
+    ask = Recorder()
+    ainet.run(flow('Ask.call(Ask.call("q")) -> out'), log=log, handlers={"Ask": ask})
+    with closing(sqlite3.connect(log, isolation_level=None)) as database:
+        database.execute(damage)
+    with pytest.raises(ainet.InputError, match=message):
+        ainet.resume(log, handlers={"Ask": ask})
+    assert len(ask.requests) == 2
