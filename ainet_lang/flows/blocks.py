@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import count
+from collections.abc import Sequence
+from dataclasses import replace
 
 from ainet_semantics.files.diagnostics import listing, quote
 from ainet_semantics.ir.source import Place
@@ -13,26 +12,12 @@ from ainet_semantics.ir.source import Place
 from ..errors import refusal
 from ..syntax import flow_tree as flow
 from ..syntax import tree
-from ..syntax.tree import Call, LetDeclaration, Name, Parameter, Term
-from . import building, graphs, wrappers
-from .callees import Callees
+from ..syntax.tree import Call, Name, Parameter, Term
+from . import building, graphs, mistakes, wrappers
+from .contexts import Context, distinct, entered, flattened
 from .graphs import Node
 
 LOOP_MARK, ROUNDS_LEFT = "'loop", "rounds'"  # in the names of a loop's `let`, and of its counter
-
-
-@dataclass
-class Context:
-    callees: Callees
-    title: str
-    values: set[str]  # every name that the flow gives a value, in any block
-    mentions: Mapping[str, list[Place]]
-    outputs: Sequence[str]
-    declare: Callable[[Name, Sequence[Parameter], Term], LetDeclaration]
-    instances: Mapping[str, flow.Instance] = field(default_factory=dict)
-    supervisors: Sequence[tuple[str | None, wrappers.Wrap]] = ()  # for the stages of an instance, or for all
-    one_sided: dict[str, tuple[flow.If, bool]] = field(default_factory=dict)
-    numbers: count[int] = field(default_factory=lambda: count(1))
 
 
 class Block:
@@ -41,9 +26,9 @@ class Block:
     def __init__(self, context: Context, items: Sequence[flow.Item]) -> None:
         self.nodes: list[Node] = []
         self.last: Name | None = None
-        self.context = _entered(context, items)
+        self.context = entered(context, items)
         self._arrows: defaultdict[str, list[Name]] = defaultdict(list)
-        self._stages = {each.name.name: each for each in _flattened(items) if isinstance(each, flow.Stage)}
+        self._stages = mistakes.stages_by_name(flattened(items))
         for item in items:
             self._add(item)
         for stage in self._stages.values():
@@ -55,7 +40,7 @@ class Block:
         """From outside."""
         own = {node.name.name for node in self.nodes}
         names = [each for node in self.nodes for each in node.needs] + [self.last] * bool(self.last)
-        return _distinct(each for each in names if each and each.name not in own)
+        return distinct(each for each in names if each and each.name not in own)
 
     def giving(self, names: Sequence[Name], place: Place) -> Term:
         """As one term, whose value is that of the one name, or a record of several."""
@@ -92,74 +77,84 @@ class Block:
             case flow.Instance() | flow.Supervise():
                 pass
             case _:
-                place = (
-                    item.parameter.name.place
-                    if isinstance(item, flow.Input | flow.Output)
-                    else item.name.place
-                    if isinstance(item, flow.Option)
-                    else item.place
-                )
-                fix = "`input`, `output` and `budget` are a flow's, `until` a loop's, `retry:` a stage's"
-                raise refusal(place, "E-FLOW-02", "this cannot stand here", fix)
+                raise mistakes.out_of_place(item)
 
     def _chain(self, chain: flow.Chain) -> None:
-        before: Name | None = None
-        options = chain.options
-        for link in chain.links:
-            if isinstance(link, Name) and before is not None and link.name in self._stages:
-                self._arrows[link.name].append(before)
-            elif isinstance(link, Name) and before is not None:
-                self.nodes.append(Node(link, before, [before]))
-            elif isinstance(link, flow.Par):
-                for item in link.items:
-                    self._add(item)
-                branches = {each.name.name: each.name for each in link.items if isinstance(each, flow.Stage)}
-                is_joined = link is chain.links[-1] or isinstance(
-                    chain.links[chain.links.index(link) + 1], flow.Join
-                )
-                before = (
-                    None
-                    if is_joined
-                    else self._stage(self._unnamed(link.place), building.record(branches, link.place), (), ())
+        mistakes.refuse_unclear_options(chain)
+        context, before = self.context, None
+        for link, following in zip(chain.links, (*chain.links[1:], None), strict=True):
+            if isinstance(link, flow.Par):
+                before = self._par(
+                    link, before, is_joined=following is None or isinstance(following, flow.Join)
                 )
                 continue
-            elif not isinstance(link, Name):
-                name = link.name if isinstance(link, flow.Join) and link.name else self._unnamed(link.place)
-                link, options = self._stage(name, link, options, [before] if before else []), ()
+            if not isinstance(link, Name):
+                name = link.name if isinstance(link, flow.Join) and link.name else context.unnamed(link.place)
+                is_only_a_join = isinstance(link, flow.Join)
+                link = self._stage(
+                    name, link, () if is_only_a_join else chain.options, [before] if before else []
+                )
+            elif before is not None and link.name in self._stages:
+                self._arrows[link.name].append(before)
+            elif before is not None:
+                if not (following or context.mentions[link.name][1:] or link.name in context.outputs):
+                    mistakes.refuse_misspelt_stage(link, self._stages)
+                self.nodes.append(Node(link, before, [before]))
             before = link
-        if options:
-            raise refusal(
-                options[0].name.place,
-                "E-FLOW-02",
-                "there is no call here for this option",
-                "put it after a stage",
-            )
         self.last = before
+
+    def _par(self, par: flow.Par, before: Name | None, *, is_joined: bool) -> Name | None:
+        """An arrow into it leads into all that it holds."""
+        first = len(self.nodes)
+        for item in par.items:
+            self._add(item)
+        if before:
+            for stage in (each for each in flattened(par.items) if isinstance(each, flow.Stage)):
+                self._arrows[stage.name.name].append(before)
+            for node in self.nodes[first:]:
+                node.wait_for(before)
+        if is_joined:
+            return None
+        branches = {each.name.name: each.name for each in par.items if isinstance(each, flow.Stage)}
+        return self._stage(
+            self.context.unnamed(par.place),
+            building.record(branches, par.place),
+            (),
+            [before] if before else [],
+        )
 
     def _stage(
         self, name: Name, source: flow.Source, options: Sequence[flow.Option], arrows: Sequence[Name]
     ) -> Name:
-        node = Node(name, building.unit(name.place))
-        term = self._source(source, node)
-        fed = [each for each in _distinct(arrows) if each.name not in {needed.name for needed in node.needs}]
-        term = self._fed(node, term, fed)
-        node.waits_for += fed
-        given = wrappers.by_name(options)
-        if "core" in given:
-            term = given["core"]
-            node.waits_for += self._needs(term)
-        used = {each.name for each in tree.free_names(term)}
-        term = wrappers.with_options(term, given)
-        for instance, wrap in reversed(self.context.supervisors):
-            if instance in used or (instance is None and isinstance(source, Call)):
-                term = wrap(term)
-        node.waits_for = (
-            _distinct([*node.waits_for, *self._needs(term)])
-            if isinstance(source, Term) or options
-            else _distinct(node.waits_for)
+        context, given = self.context, wrappers.by_name(options)
+        node = whole = Node(name, building.unit(name.place))
+        if isinstance(source, flow.With):
+            inner = Block(context, source.items)
+            if inner.exports(source.place) and "core" in given:
+                message = "the stages of this block are used outside it, so nothing can take its place"
+                raise refusal(given["core"].place, "E-FLOW-02", message, "put `core:` after those stages")
+            whole, term = self._enclosed(inner, source.place, node)
+            term = wrappers.with_modifiers(term, source.modifiers, len(inner.nodes) > 1)
+        else:
+            term = self._source(source, node)
+        fed = [each for each in distinct(arrows) if each.name not in {needed.name for needed in whole.needs}]
+        term = given.get("core") or self._fed(node, term, fed)
+        is_group = "core" not in given and not isinstance(source, Term | flow.Join)
+        needs = [
+            each
+            for part in (
+                *[term] * (not is_group),
+                *(given[key] for key in ("retry", "timeout") if key in given),
+            )
+            for each in context.needs(part)
+        ]
+        whole.waits_for = distinct([*whole.waits_for, *fed, *needs])
+        if not is_group:
+            mistakes.refuse_catching(term, needs)
+        awaited = [each.name for each in whole.waits_for]
+        whole.term = building.after(
+            awaited, context.in_full(wrappers.with_options(term, given), is_group=is_group)
         )
-        awaited = [each.name for each in node.waits_for]
-        node.term = building.after(awaited, self.context.callees.supply(term, self.context.instances))
         if "undo" in given:
             node.undo = self._undo(node, given["undo"], awaited)
         self.nodes.append(node)
@@ -167,14 +162,14 @@ class Block:
 
     def _undo(self, node: Node, term: Term, awaited: Sequence[str]) -> Term:
         """It runs once the stage has ended, in any way: a call that failed may have been performed."""
-        needs = self._needs(term)
+        needs = self.context.needs(term)
         node.may_use += [each for each in needs if each.name != node.name.name]
-        undo = building.after(
+        undo = building.if_all_succeed(
             [each.name for each in needs], self.context.callees.supply(term, self.context.instances)
         )
         ended = building.library("Ended", term.place, building.name(node.name.name, term.place))
         arm = tree.Arm(building.name(tree.WILDCARD, term.place), None, undo)
-        return building.after(awaited, tree.Match(term.place, 1, ended, (arm,)))
+        return building.if_all_succeed(awaited, tree.Match(term.place, 1, ended, (arm,)))
 
     def _fed(self, node: Node, term: Term, arrows: Sequence[Name]) -> Term:
         """Arrows give a call the inputs that it lacks. Any others only say what it waits for."""
@@ -187,14 +182,14 @@ class Block:
             )
             message = f"{sources} all lead into {node.title}, which takes only {listing(lacking)}"
             notes = ("it would run once for each of them, and be paid for each time",)
-            fix = "join them first, as in `join { a, b } -> stage`; or `race` them"
+            fix = "join them first, as in `join { a, b } -> stage`; or write their calls in a `race`"
             raise refusal([each.place for each in arrows], "E-FLOW-03", message, fix, notes=notes)
         return building.call(term.callee, term.place, *term.arguments, *arrows)
 
-    def _source(self, source: flow.Source, node: Node) -> Term:
+    def _source(self, source: Term | flow.Join | flow.Par | flow.Race | flow.Loop, node: Node) -> Term:
         match source:
             case flow.Join():
-                node.waits_for += self._needs(source.record)
+                node.waits_for += self.context.needs(source.record)
                 return source.record
             case flow.Par():
                 inner = Block(self.context, source.items)
@@ -207,6 +202,7 @@ class Block:
                     inner._stages,
                 )
             case flow.Race():
+                mistakes.refuse_raced_values(source)
                 entries = [Block(self.context, [item]) for item in source.items]
                 if not entries or not all(each.last for each in entries):
                     raise refusal(
@@ -219,34 +215,29 @@ class Block:
                 return wrappers.race(
                     [entry.giving([entry.last], source.place) for entry in entries if entry.last]
                 )
-            case flow.With():
-                inner = Block(self.context, source.items)
-                return self._enclosed(
-                    inner,
-                    source.place,
-                    node,
-                    lambda term: wrappers.with_modifiers(term, source.modifiers, len(inner.nodes) > 1),
-                )
             case flow.Loop():
                 return self._loop(source, node)
-        node.waits_for += self._needs(source)
+        node.waits_for += self.context.needs(source)
         return source
 
-    def _enclosed(self, inner: Block, place: Place, node: Node, wrap: wrappers.Wrap) -> Term:
-        """A block whose stages can be used outside it. They all get their values when it has finished."""
+    def _enclosed(self, inner: Block, place: Place, node: Node) -> tuple[Node, Term]:
+        """The node that is to run the block, and its term.
+
+        That is not `node` if its stages are used outside it. They get their values when it has finished.
+        """
         exports = inner.exports(place)
         own = [inner.last] if inner.last else []
         if not exports:
             node.waits_for += inner.needs
-            return wrap(inner.giving(own, place))
-        names = _distinct([*exports, *own])
-        term = self.context.callees.supply(wrap(inner.giving(names, place)), self.context.instances)
-        whole = Node(
-            self._unnamed(place), building.after([each.name for each in inner.needs], term), inner.needs
-        )
+            return node, inner.giving(own, place)
+        names = distinct([*exports, *own])
+        whole = Node(self.context.unnamed(place), building.unit(place), inner.needs)
         self._export(whole, exports, names)
         node.waits_for.append(whole.name)
-        return _part(whole.name, own[0], names) if own else building.unit(place)
+        node.term = building.after(
+            [whole.name.name], _part(whole.name, own[0], names) if own else building.unit(place)
+        )
+        return whole, inner.giving(names, place)
 
     def _export(self, whole: Node, exports: Sequence[Name], names: Sequence[Name]) -> None:
         self.nodes.append(whole)
@@ -254,14 +245,16 @@ class Block:
 
     def _supervise(self, item: flow.Supervise) -> None:
         wrap, is_for_each = wrappers.supervisor(item)
-        context = replace(
-            self.context, supervisors=[*self.context.supervisors, *[(None, wrap)] * is_for_each]
-        )
-        inner = Block(context, wrappers.children(item))
-        node = Node(self._unnamed(item.place), building.unit(item.place))
-        term = self._enclosed(inner, item.place, node, (lambda term: term) if is_for_each else wrap)
-        node.term = building.after(
-            [each.name for each in node.waits_for], self.context.callees.supply(term, self.context.instances)
+        context = self.context
+        if is_for_each:  # its stages are then those of this block, with their own waits and compensations
+            self.nodes += Block(
+                replace(context, supervisors=[*context.supervisors, (None, wrap)]), wrappers.children(item)
+            ).nodes
+            return
+        node = Node(context.unnamed(item.place), building.unit(item.place))
+        whole, term = self._enclosed(Block(context, wrappers.children(item)), item.place, node)
+        whole.term = building.after(
+            [each.name for each in whole.waits_for], context.callees.supply(wrap(term), context.instances)
         )
         self.nodes.append(node)
 
@@ -283,7 +276,7 @@ class Block:
             ),
         )
         exports = [each for each in ways[0].exports(everywhere) if each.name in defined[1]]
-        condition = self.context.callees.supply(item.condition, self.context.instances)
+        condition = self.context.in_full(item.condition)
         then, otherwise = (
             way.giving(exports, place)
             for way, place in zip(
@@ -292,12 +285,12 @@ class Block:
                 strict=True,
             )
         )
-        needs = self._needs(item.condition)
+        needs = self.context.needs(item.condition)
         term = building.after(
             [each.name for each in needs], tree.Conditional(item.place, 1, condition, then, otherwise)
         )
         self._export(
-            Node(self._unnamed(item.place), term, needs, [each for way in ways for each in way.needs]),
+            Node(self.context.unnamed(item.place), term, needs, [each for way in ways for each in way.needs]),
             exports,
             exports,
         )
@@ -318,8 +311,10 @@ class Block:
             )
         condition = until.condition if isinstance(until, flow.Until) else tree.Literal(place, 1, False)
         inside = {variable.name, *(each.name.name for each in before.nodes)}
-        outside = _distinct(
-            each for each in (*before.needs, *later.needs, *self._needs(condition)) if each.name not in inside
+        outside = distinct(
+            each
+            for each in (*before.needs, *later.needs, *self.context.needs(condition))
+            if each.name not in inside
         )
         own, left = (
             building.name(f"{self.context.title}{LOOP_MARK}{next(self.context.numbers)}", place),
@@ -332,69 +327,17 @@ class Block:
             building.after([following.name], building.call(own, place, following, fewer, *outside)),
         )
         is_last = tree.Operation(place, 1, "<=", (left, tree.Literal(place, 1, 0)))
-        stop = tree.Operation(condition.place, 1, "or", (condition, is_last))
-        used = [each.name for each in self._needs(condition)]
+        stop = tree.Operation(condition.place, 1, "or", (self.context.in_full(condition), is_last))
+        used = [each.name for each in self.context.needs(condition)]
         choice = building.after(used, tree.Conditional(place, 1, stop, variable, again))
         body = graphs.as_term(before.nodes, choice, used)
         self.context.declare(own, [Parameter(each, None) for each in (variable, left, *outside)], body)
-        node.waits_for += [*outside, *self._needs(loop.start), *self._needs(loop.rounds)]
+        node.waits_for += [*outside, *self.context.needs(loop.start), *self.context.needs(loop.rounds)]
         first = building.name("first'", place)
         return building.block(
-            [(first, loop.start)],
+            [(first, self.context.in_full(loop.start))],
             building.after([first.name], building.call(own, place, first, loop.rounds, *outside)),
         )
-
-    def _needs(self, term: Term) -> list[Name]:
-        context = self.context
-        callees = {id(each.callee) for each in tree.subterms(term) if isinstance(each, Call)}
-        return _distinct(
-            name
-            for name, is_inner in tree.mentions(term)
-            if (name.name in context.values and id(name) not in callees)
-            or not (
-                is_inner
-                or "'" in name.name
-                or context.callees.is_global(name.name)
-                or name.name in context.instances
-            )
-        )
-
-    def _unnamed(self, place: Place) -> Name:
-        return building.name(f"stage'{next(self.context.numbers)}", place)
-
-
-def _entered(context: Context, items: Sequence[flow.Item]) -> Context:
-    instances = dict(context.instances)
-    for instance in (each for each in _flattened(items) if isinstance(each, flow.Instance)):
-        name = instance.name
-        if name.name in instances or name.name in context.values:
-            raise refusal(name.place, "E-NAME-01", f"{quote(name.name)} is declared twice", "rename one")
-        context.callees.check(instance)
-        instances[name.name] = instance
-    supervisors = list(context.supervisors)
-    for item in (each for each in items if isinstance(each, flow.Supervise) and not wrappers.children(each)):
-        watched = [
-            name
-            for name, each in instances.items()
-            if item.name and item.name.name in (name, tree.spelling(each.kind))
-        ]
-        if not watched:
-            raise refusal(
-                (item.name or item).place,
-                "E-FLOW-01",
-                "there is nothing here to supervise",
-                f"name one of the agents {listing(instances)}, or put stages inside",
-            )
-        supervisors += [(name, wrappers.supervisor(item)[0]) for name in watched]
-    return replace(context, instances=instances, supervisors=supervisors)
-
-
-def _flattened(items: Sequence[flow.Item]) -> Iterable[flow.Item]:
-    """The branches of a `par` are stages like any other."""
-    for item in items:
-        yield item
-        for link in item.links if isinstance(item, flow.Chain) else ():
-            yield from _flattened(link.items) if isinstance(link, flow.Par) else ()
 
 
 def _part(whole: Name, name: Name, names: Sequence[Name]) -> Term:
@@ -410,10 +353,3 @@ def _first_place(items: Sequence[flow.Item], otherwise: Place) -> Place:
         if isinstance(first, flow.Chain)
         else otherwise
     )
-
-
-def _distinct(names: Iterable[Name]) -> list[Name]:
-    found: dict[str, Name] = {}
-    for each in names:
-        found.setdefault(each.name, each)
-    return list(found.values())

@@ -48,6 +48,19 @@ def after(awaited: Iterable[str], term: Term, *, keep: bool = True) -> Term:
     return term
 
 
+def if_all_succeed(awaited: Iterable[str], term: Term) -> Term:
+    """As `after`, but a failure among them gives nothing, and is not passed on."""
+    place = term.place
+    failures = call(name("Error", place), place, name(tree.WILDCARD, place)), name("Cancelled", place)
+    for each in reversed(list(awaited)):
+        arms = (
+            *(Arm(failure, None, unit(place)) for failure in failures),
+            Arm(name(each, place), None, term),
+        )
+        term = Match(place, 1, name(each, place), arms)
+    return term
+
+
 def block(definitions: Sequence[tuple[Name, Term]], result: Term) -> Term:
     if not definitions:
         return result

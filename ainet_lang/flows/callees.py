@@ -15,12 +15,12 @@ from . import building
 
 
 class Callees:
-    """`flow_named` gives a flow as a `let`, and the limits of its budget."""
+    """`flow_named` gives a flow as a `let`."""
 
     def __init__(
         self,
         declarations: Sequence[tree.Declaration],
-        flow_named: Callable[[Name], tuple[LetDeclaration, Sequence[Argument]] | None],
+        flow_named: Callable[[Name], LetDeclaration | None],
     ) -> None:
         self._flow_named = flow_named
         self._standard: dict[str, LetDeclaration] = {}
@@ -51,7 +51,7 @@ class Callees:
         kind = tree.spelling(instance.kind)
         methods = [each for name, each in self._named.items() if name == kind or name.startswith(f"{kind}.")]
         flow = self._flow_named(instance.kind) if isinstance(instance.kind, Name) else None
-        methods += [flow[0]] if flow else []
+        methods += [flow] if flow else []
         if not methods:
             kinds = dict.fromkeys(name.partition(".")[0] for name in self._named if name[0].isupper())
             fix = did_you_mean(
@@ -87,7 +87,7 @@ class Callees:
         target = self._target(term.callee, instances) if isinstance(term, Call) else None
         if target is None or not isinstance(term, Call):
             return term
-        callee, declaration, settings, limits = target
+        callee, declaration, settings = target
         given = {label.name for label, _ in term.arguments if label}
         # An argument with no name is for the first input that has none yet, whatever the settings say.
         inputs = [each.name.name for each in self._inputs(declaration) if each.name.name not in given]
@@ -100,13 +100,12 @@ class Callees:
         for parameter in declaration.parameters:
             if (supplied := self._supplied(parameter)) and parameter.name.name not in given:
                 more.append(building.labelled(parameter.name.name, building.name(supplied, term.place)))
-        full = Call(term.place, term.depth, callee, (*term.arguments, *more))
-        return building.within_budget(full, limits) if limits else full
+        return Call(term.place, term.depth, callee, (*term.arguments, *more))
 
     def _target(
         self, callee: Term, instances: Mapping[str, flow_tree.Instance]
-    ) -> tuple[Name, LetDeclaration | AgentDeclaration, Sequence[Argument], Sequence[Argument]] | None:
-        """What is called, its declaration, the settings of its instance, and the limits of its budget."""
+    ) -> tuple[Name, LetDeclaration | AgentDeclaration, Sequence[Argument]] | None:
+        """What is called, its declaration, and the settings of its instance."""
         owner, method = (callee.owner, callee.name) if isinstance(callee, tree.Field) else (callee, None)
         if not isinstance(owner, Name):
             return None
@@ -115,8 +114,8 @@ class Callees:
         for name in [f"{kind}.{method or 'run'}", *[kind] * (method in (None, "run"))]:
             called = building.name(name, callee.place)
             flow = self._flow_named(called)
-            if declaration := flow[0] if flow else self._named.get(name) or self._standard.get(name):
-                return called, declaration, instance.settings if instance else (), flow[1] if flow else ()
+            if declaration := flow or self._named.get(name) or self._standard.get(name):
+                return called, declaration, instance.settings if instance else ()
         if instance is None:
             return None
         methods = [name.partition(".")[2] for name in self._named if name.startswith(f"{kind}.")] or ["run"]

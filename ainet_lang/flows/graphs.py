@@ -25,6 +25,11 @@ class Node:
     def needs(self) -> list[Name]:
         return [*self.waits_for, *self.may_use]
 
+    def wait_for(self, name: Name) -> None:
+        self.waits_for.append(name)
+        self.term = building.after([name.name], self.term)
+        self.undo = self.undo and building.if_all_succeed([name.name], self.undo)
+
     @property
     def title(self) -> str:
         return quote(self.name.name if self.name.name.isidentifier() else tree.spelling(self.name)[:30])

@@ -15,8 +15,9 @@ from ..syntax import flow_tree as flow
 from ..syntax import tree
 from ..syntax.tree import Argument, FlowDeclaration, LetDeclaration, Name, Parameter, Statement, Term
 from . import building, wrappers
-from .blocks import Block, Context
+from .blocks import Block
 from .callees import Callees
+from .contexts import Context
 
 INPUT_PREFIX = "input_"
 _MAX_NESTING = 24
@@ -34,7 +35,7 @@ def lower(
     refusals: Refusals,
 ) -> tuple[list[tree.Declaration], tree.NetDeclaration | None]:
     """Raises CheckError if a flow has an error, since nothing of it could then be checked."""
-    lowering = _Lowering(flows, declarations)
+    lowering = _Lowering(flows, main, declarations)
     for each in flows:
         with refusals.noting():
             lowering.as_let(each)
@@ -45,7 +46,13 @@ def lower(
 
 
 class _Lowering:
-    def __init__(self, flows: Sequence[FlowDeclaration], declarations: Sequence[tree.Declaration]) -> None:
+    def __init__(
+        self,
+        flows: Sequence[FlowDeclaration],
+        main: FlowDeclaration | None,
+        declarations: Sequence[tree.Declaration],
+    ) -> None:
+        self._main = main
         self.made: list[tree.Declaration] = []
         self._flows = {each.name.name: each for each in flows}
         self._lets: dict[int, LetDeclaration] = {}
@@ -99,7 +106,7 @@ class _Lowering:
         ]
         return tree.NetDeclaration(place, tuple(ports), _budget(main), tuple(body), False)
 
-    def _flow_named(self, name: Name) -> tuple[LetDeclaration, Sequence[Argument]] | None:
+    def _flow_named(self, name: Name) -> LetDeclaration | None:
         declared = self._flows.get(name.name)
         if declared is None:
             return None
@@ -108,9 +115,7 @@ class _Lowering:
                 f"the flow {quote(name.name)} is a stage of itself, or nested more than {_MAX_NESTING} deep"
             )
             raise refusal(name.place, "E-FLOW-02", message, "write a `loop`, which has a bound")
-        budget = _budget(declared)
-        limits = budget.limits.items() if budget and budget.limits else ()
-        return self.as_let(declared), [building.labelled(*each) for each in limits]
+        return self.as_let(declared)
 
     def _lower(self, declared: FlowDeclaration) -> LetDeclaration:
         inputs, outputs = (
@@ -154,7 +159,10 @@ class _Lowering:
         for name in (*block.needs, *(each for each in outputs if each.name not in defined)):
             if name.name not in given:
                 raise _no_value(context, name)
-        return self._declare(declared.name, inputs, block.giving(outputs, declared.name.place))
+        body = block.giving(outputs, declared.name.place)
+        if declared is not self._main and (limits := _limits(declared)):  # the main one's are the net's
+            body = self._callees.supply(building.within_budget(body, limits), {})
+        return self._declare(declared.name, inputs, body)
 
     def _declare(self, name: Name, parameters: Sequence[Parameter], body: Term) -> LetDeclaration:
         used = dict.fromkeys(
@@ -196,6 +204,15 @@ def _budget(declared: FlowDeclaration) -> tree.Budget | None:
     if budgets[1:]:
         raise refusal(budgets[1].place, "E-NAME-01", "`budget` is given twice", "keep one")
     return budgets[0] if budgets else None
+
+
+def _limits(declared: FlowDeclaration) -> list[Argument]:
+    budget = _budget(declared)
+    limits = budget.limits if budget and budget.limits else {}
+    for key in limits.keys() & {"enforced", "interactions"}:
+        message = f"only the budget of the main flow can have {quote(key)}"
+        raise refusal(limits[key].place, "E-FLOW-02", message, "move it there")
+    return [building.labelled(*each) for each in limits.items()]
 
 
 def _walk(items: Sequence[flow.Item]) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -18,6 +19,7 @@ Wrap: TypeAlias = Callable[[Term], Term]
 
 LIBRARY_NAMES = ("Timeout", "Retry", "Supervisor", "Race", "Together", "Compensate", "Ended", "as_job")
 _POLICIES = ("restart_one", "restart_all", "stop", "escalate")
+_NEGATIVE = re.compile(r"-\s*[\d.]+\w*")
 _SETTINGS = {
     "timeout": ("seconds",),
     "retry": ("attempts", "backoff", "jitter", "retry_on"),
@@ -53,8 +55,13 @@ def with_modifiers(term: Term, modifiers: Sequence[Call], has_several_stages: bo
             raise refusal(place, "E-FLOW-02", f"a block cannot be run with {quote(kind)}", fix)
         names = _SETTINGS[kind]
         given = match(kind, names, modifier.arguments, place, optional=names[kind == "timeout" :])
-        if isinstance(reasons := given.get("retry_on"), tree.ListTerm):
-            given["retry_on"] = _among(reasons)
+        if isinstance(reasons := given.get("retry_on"), tree.ListTerm | tree.Literal):
+            listed = (
+                reasons if isinstance(reasons, tree.ListTerm) else tree.ListTerm(reasons.place, 1, (reasons,))
+            )
+            given["retry_on"] = _among(listed)
+        for value in (each for each in given.values() if _NEGATIVE.fullmatch(tree.spelling(each))):
+            raise refusal(value.place, "E-FLOW-02", "this cannot be negative", "give a number of at least 0")
         settings = [building.labelled(*each) for each in given.items()]
         if kind == "budget":
             term = building.within_budget(term, settings)

@@ -61,7 +61,9 @@ def _project_error(path: str, message: str, fix: str) -> InputError:
 
 def _enclosing_package(path: str) -> Manifest | None:
     for folder in Path(os.path.abspath(path)).parents:
-        if os.path.isfile(folder / MANIFEST):
+        if os.path.isfile(folder / MANIFEST) and list(manifest.parse(disk.read(folder / MANIFEST))) != [
+            "handlers"
+        ]:
             return manifest.read(str(folder) if os.path.isabs(path) else os.path.relpath(folder))
     return None
 

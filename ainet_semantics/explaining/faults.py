@@ -54,7 +54,10 @@ def _deed(net: Net, deed: Deed) -> Iterator[str]:
     why = "its scope is cancelled" if is_cancelled(net, deed.scopes) else "the run ends in a failure"
     undo = next(op for op, effect in program.document.effects.items() if effect.undoes == deed.op)
     yield f"{call} is performed and {why}, but `{undo}` never compensates for it."
-    yield "A compensation must be shielded from the cancellation that it answers, as `Compensate` does."
+    if is_cancelled(net, deed.scopes):
+        yield "A compensation must be shielded from the cancellation that it answers, as `Compensate` does."
+    else:
+        yield "Its `undo:` must be in the block that fails, need no value that may fail, and fit the budget."
 
 
 def _stuck(program: Program, cells: Sequence[Cell]) -> Iterator[str]:

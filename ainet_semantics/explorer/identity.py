@@ -73,6 +73,7 @@ def _with_scopes(net: Net) -> tuple[Callable[[Cell], str], bytes]:
                 deed.origin and deed.origin.path,
                 numbered(deed.scopes),
                 is_cancelled(net, deed.scopes),
+                deed.undo_has_failed,
             )
         )
         for deed in net.deeds

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from msgspec import structs
+
 from ..ir.agents import CANCELLED, ERROR
 from ..ir.values import equal
 from . import ledger
@@ -13,16 +15,20 @@ def note(net: Net, pending: Cell, answer: Answer) -> None:
     effects = net.world.program.document.effects
     deed = Deed(str(pending.data["op"]), pending.data["input"], pending.origin, pending.scopes)
     effect = effects[deed.op]
-    # A compensation that has been tried counts: what else could the program do?
     if undone := [each for each in net.deeds if each.op == effect.undoes]:
-        latest = max(reversed(undone), key=lambda each: equal(each.input, deed.input))
+        latest = max(
+            reversed(undone), key=lambda each: (not each.undo_has_failed, equal(each.input, deed.input))
+        )
         net.deeds = tuple(each for each in net.deeds if each is not latest)
+        # To have tried is all that a program can do. But the deed stands, and must not be repeated.
+        if not answer.performed and _attempts(net, latest):
+            net.deeds += (structs.replace(latest, undo_has_failed=True),)
     if answer.performed and (can_be_undone(net, deed) or _attempts(net, deed)):
         net.deeds += (deed,)
 
 
 def can_be_undone(net: Net, deed: Deed) -> bool:
-    return deed.op in net.world.program.undone_ops
+    return deed.op in net.world.program.undone_ops and not deed.undo_has_failed
 
 
 def repeated(net: Net) -> Deed | None:

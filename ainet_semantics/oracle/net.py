@@ -73,6 +73,7 @@ class Deed(Struct, frozen=True):
     input: Value
     origin: Template | None
     scopes: tuple[int, ...]
+    undo_has_failed: bool = False
 
 
 class World(Struct, frozen=True):

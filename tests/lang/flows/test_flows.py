@@ -230,3 +230,90 @@ def test_a_bug_from_the_field_is_caught_and_its_twin_passes(ain, name, words):
     assert status == 1
     assert words in out + errors
     assert outcomes(faulty.with_suffix(".mended" + faulty.suffix).read_text("utf-8"))
+
+
+def greatest(source):
+    return ainet.explore(load(source)).spend.greatest["usd"]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        "Down.call(x) -> par { branch a = Echo.call(x)  Echo.call(x) } -> both  both.a -> out",
+        "Down.call(x) -> par { par { branch a = Echo.call(x) } }  a -> out",
+        "Down.call(x) -> with timeout(5s) { Echo.call(x) -> out }",
+        "stage w = with retry(2) { stage a = Echo.call(x) }  Down.call(x) -> w  a -> out",
+    ],
+)
+def test_nothing_in_a_group_starts_if_the_arrow_into_it_fails(items):
+    assert (texts(flow(items)), greatest(flow(items))) == ({'Error("down")'}, 0)
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        "stage w = with budget(usd: 9) { stage a = Paid.call(x) }  retry: 3  a.text -> out",
+        "supervise { max_restarts: 2  stage a = Paid.call(x).text }  a -> out",
+        'supervise { max_restarts: 2  if Paid.call(x).text == "" { x -> out } else { x -> out } }',
+        "supervise { max_restarts: 2  loop y = Paid.call(x).text, rounds: 1 { text(y) } -> out }",
+    ],
+)
+def test_whatever_makes_a_call_is_tried_again(items):
+    paid = "effect Paid { input Text  output { text: Text }  cost { usd: 1 }  idempotent }"
+    assert greatest(flow(items, before=paid)) == 3
+
+
+@pytest.mark.parametrize("use", ["Sub(x)", "Sub(x, Echo)", "Team.run(x)"])
+def test_a_flow_keeps_its_budget_however_it_is_called(use):
+    before = """
+    flow Sub { input n: Text  output o: Text  budget { usd: 1 }  Echo.call(Echo.call(n)) -> o }
+    let Team.run(x, echo: !Echo) = Sub(x, echo)"""
+    assert texts(flow(f"{use} -> out", before=before)) == {'Error("Denied")'}
+
+
+def test_supervised_stages_wait_one_by_one():
+    items = "supervise { stage a = Echo.call(x)  stage c = Echo.call(b) }  stage b = Echo.call(a)  c -> out"
+    assert texts(flow(items)) == {"x..."}
+
+
+def test_an_agent_waits_for_its_settings():
+    assert texts(flow("agent S = Step(mark: m)  S.run(x) -> out  stage m = Echo.call(x)")) == {"xx.."}
+
+
+CHARGE = """
+effect Charge { input Text  output Text  cost { usd: 10 }  outcomes { input } }
+effect Refund { input Text  output Unit  undoes Charge  idempotent  outcomes { error: "refused" } }
+"""
+
+
+def test_what_could_not_be_undone_is_not_done_again():
+    job = "{ stage p = Charge.call(x)  undo: Refund.call(x)  Down.call(p) } -> out"
+    source = flow(f"with retry(attempts: 2) {job}", before=CHARGE)
+    assert (texts(source), greatest(source)) == ({'Error("Stopped: not undone after down")'}, 10)
+    insisting = flow(f"with retry(attempts: 2, retry_on: fn(_) => true) {job}", before=CHARGE)
+    assert ainet.explore(load(insisting)).verdict == "violation"
+
+
+def test_a_stage_that_never_started_needs_no_undoing():
+    items = "stage a = Down.call(x)  stage p = Charge.call(a)  undo: Refund.call(a)  p -> out"
+    assert texts(flow(items, before=CHARGE)) == {'Error("down")'}
+
+
+@pytest.mark.parametrize(
+    ("items", "message"),
+    [
+        ("stage a = Echo.call(x)  stage a = x  a -> out", "declared twice"),
+        ("stage a = Echo.call(x)  race { a  Echo.call(x) } -> out", "outside the race"),
+        ('stage a = Down.call(x)  Try(a, fn(_) => "") -> out', "cannot catch"),
+        ('stage a = Down.call(x)  stage out = match a { Error(_) => "", b => b }', "cannot catch"),
+        ("stage pay = Echo.call(x)  Down.call(x) -> pya  pay -> out", "did you mean `pay`"),
+        ("Echo.call(x) -> Echo.call() -> out  retry: 2", "no one call"),
+        ("agent S = Step  supervise S { policy: restart_all }  S(x) -> out", "cannot restart together"),
+        ("stage w = with retry(2) { stage out = Echo.call(x) }  core: x", "nothing can take its place"),
+        ("with budget(usd: -1) { Echo.call(x) } -> out", "negative"),
+        ("Echo.call(x) -> out  timout: 3s", "did you mean `timeout`"),
+    ],
+)
+def test_what_would_not_do_what_it_says_is_refused(items, message):
+    [refused] = diagnostics(flow(items))
+    assert message in str(refused)
