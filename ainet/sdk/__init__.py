@@ -1,0 +1,32 @@
+"""Flows and agents written in Python. See docs/sdk.md."""
+
+from ainet_impl.runtime.handlers import Failure, Handler, Reply
+
+from .agents import Agent, agent
+from .context import Context, Failed
+from .effects import Effect
+from .flow import Flow
+from .limits import Budget, Retry
+from .results import Exploration, Opaque, Result
+from .terms import Value, Work, branch, race
+
+__all__ = [
+    "Agent",
+    "Budget",
+    "Context",
+    "Effect",
+    "Exploration",
+    "Failed",
+    "Failure",
+    "Flow",
+    "Handler",
+    "Opaque",
+    "Reply",
+    "Result",
+    "Retry",
+    "Value",
+    "Work",
+    "agent",
+    "branch",
+    "race",
+]

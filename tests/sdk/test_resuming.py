@@ -1,0 +1,100 @@
+"""An agent outlives its process."""
+
+import multiprocessing
+import os
+import signal
+
+import pytest
+
+import ainet
+from ainet import sdk
+
+ask = sdk.Effect("Ask", str, str, usd=0.01, idempotent=True)
+pay = sdk.Effect("Pay", str, str)
+
+
+def flow_of(*, suffix="", max_calls=3, passing=lambda point: None):
+    @sdk.agent(uses=[ask, pay], max_calls=max_calls)
+    async def worker(text: str, context: sdk.Context) -> str:
+        passing("start")
+        text = await context.call(pay, text + suffix)
+        passing("paid")
+        text = await context.call(ask, await context.call(ask, text))
+        passing("end")
+        return text
+
+    flow = sdk.Flow("F", budget=sdk.Budget(usd=1))
+    flow.output("out", flow.stage("a", worker(flow.input("q", str))))
+    return flow
+
+
+def handlers(passing):
+    async def serve(given):
+        passing(given)
+        return given + "+"
+
+    return {ask: serve, pay: serve}
+
+
+@pytest.fixture
+def killed_at(tmp_path):
+    """The log of a run whose process was killed at this point."""
+
+    def crash(fatal):
+        def passing(point):
+            if point == fatal:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        def run():
+            flow_of(passing=passing).run({"q": "q"}, handlers=handlers(passing), log=tmp_path / "log")
+
+        process = multiprocessing.get_context("fork").Process(target=run)
+        process.start()
+        process.join(60)
+        assert process.exitcode == -signal.SIGKILL
+        return tmp_path / "log"
+
+    return crash
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded:DeprecationWarning")
+
+
+@pytest.mark.parametrize("rehearse", [True, False])
+@pytest.mark.parametrize(
+    ("point", "left"),
+    [("start", ["q", "q+", "q++"]), ("paid", ["q+", "q++"]), ("q++", ["q++"]), ("end", [])],
+)
+def test_a_resumed_agent_repeats_no_finished_call(killed_at, point, left, rehearse):
+    log, made, points = killed_at(point), [], []
+    result = flow_of(passing=points.append).resume(log, handlers=handlers(made.append), rehearse=rehearse)
+    assert (result["out"], made, points) == ("q+++", left, ["start", "paid", "end"])
+    assert flow_of().replay(log, engine="oracle")["out"] == "q+++"
+
+
+def test_a_payment_in_doubt_is_not_repeated(killed_at):
+    made = []
+    result = flow_of().resume(killed_at("q"), handlers=handlers(made.append))
+    assert (result.run.status, len(result.run.questions), made) == ("incomplete", 1, [])
+    with pytest.raises(sdk.Failed, match="the run is incomplete"):
+        result["out"]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"suffix": "?"}, "its call 1 was of `Pay`, but"), ({"max_calls": 4}, "the program has changed")],
+)
+def test_a_changed_agent_is_refused_and_the_run_is_not_lost(killed_at, change, words):
+    log, made = killed_at("q++"), []
+    with pytest.raises(ainet.InputError, match=words):
+        flow_of(**change).resume(log, handlers=handlers(made.append))
+    assert made == []
+    assert flow_of().resume(log, handlers=handlers(made.append))["out"] == "q+++"
+
+
+def test_without_a_rehearsal_a_changed_agent_fails(killed_at):
+    made = []
+    result = flow_of(suffix="?").resume(killed_at("paid"), handlers=handlers(made.append), rehearse=False)
+    with pytest.raises(sdk.Failed, match="does not repeat itself"):
+        result["out"]
+    assert made == []
