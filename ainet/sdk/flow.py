@@ -47,8 +47,11 @@ class Flow(Builder):
         """Runs no Python: each agent may do whatever its declaration allows. See the report's `opaque`."""
         with self._naming_stages():
             found = exploring.explore(self.program(), **options)
-        agents = tuple(opaque(each) for each in self._callees if isinstance(each, Agent))
-        return Exploration(**structs.asdict(found), opaque=agents)
+        agents = {each.op: opaque(each) for each in self._callees if isinstance(each, Agent)}
+        if found.spend:
+            unpriced = tuple(op for op in found.spend.unpriced if op not in agents)
+            found = structs.replace(found, spend=structs.replace(found.spend, unpriced=unpriced))
+        return Exploration(**structs.asdict(found), opaque=tuple(agents.values()))
 
     def run(
         self, inputs: Mapping[str, Any] | None = None, *, handlers: Handlers | None = None, **options: Any

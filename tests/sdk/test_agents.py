@@ -96,6 +96,7 @@ def test_the_report_says_what_is_opaque():
     assert (report.verdict, opaque.agent, opaque.effects, opaque.max_calls) == ("ok", "greedy", ("Ask",), 3)
     assert "`greedy` is opaque" in str(report)
     assert "assumed: it always comes to its next call" in str(report)
+    assert report.spend.unpriced == ()
     assert flow_of(ask).explore().opaque == ()
 
 
