@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import reduce
 from operator import or_
+from types import GenericAlias
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar, overload
 
 from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
@@ -154,7 +155,7 @@ def term_of(value: object) -> Term:
             return Term(quoted(value), str)
         case list() | tuple():
             items = [term_of(each) for each in value]
-            annotation = list[_either(items) if items else Any]  # type: ignore[misc]
+            annotation = GenericAlias(list, _either(items) if items else Any)
             return combined(f"[{', '.join(each.text for each in items)}]", annotation, items)
         case Mapping():
             return _record(value, Any)
