@@ -75,7 +75,9 @@ def calls(monkeypatch):
 class _Responder(BaseHTTPRequestHandler):
     def respond(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        seen = SimpleNamespace(method=self.command, path=self.path, headers=self.headers, body=body)
+        seen = SimpleNamespace(
+            method=self.command, path=self.path, headers=self.headers, body=body, at=time.monotonic()
+        )
         self.server.seen.append(seen)
         answer = self.server.answers[min(len(self.server.seen), len(self.server.answers)) - 1]
         if answer is None:  # the connection is dropped
