@@ -70,7 +70,7 @@ def run(
         disk.check_not_source(log, program.source)
     result = _run_on(engine, program, seed=seed, max_steps=max_steps, max_cells=max_cells, progress=progress)
     if log is not None:
-        write_log(Log(fingerprint(program), result.status, result.interactions, result.entries), log)
+        write_log(Log(fingerprint(program), result.status, result.interactions, tuple(result.entries)), log)
     return result
 
 

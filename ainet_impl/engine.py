@@ -15,11 +15,13 @@ from ainet_semantics.ir.results import Run, RunStatus
 from ainet_semantics.ir.values import size_of
 
 from .fairness import Turns
+from .machine import snapshots
 from .machine.accounts import Accounts
 from .machine.cells import Cells, Waiter
 from .machine.decisions import Decider, Replay, Simulation
 from .machine.interpreter import Interpreter
 from .machine.readback import Readback
+from .machine.snapshots import Snapshot
 from .machine.status import status_of
 from .machine.waiting import Waiting
 from .native.tier import NativeTier
@@ -102,6 +104,17 @@ class Engine:
             return self.finished()
         except Cutoff as cutoff:
             return self.unfinished(str(cutoff))
+
+    def snapshot(self) -> Snapshot:
+        """Only after `advance`, with a decider that leaves nothing open but calls."""
+        return snapshots.take(self.cells, self.accounts, self._stuck)
+
+    def restore(self, snapshot: Snapshot, interactions: int) -> None:
+        """In place of `load`."""
+        snapshots.restore(snapshot, self.program, self.cells, self.accounts)
+        self._stuck, self.interactions = snapshot.stuck, interactions
+        assert self._log
+        self.hand_over(Replay(self._log, self.accounts, self.cells.waiters.values()))
 
     def advance(self) -> None:
         """Until nothing can fire, or be decided."""

@@ -13,8 +13,9 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
 @pytest.fixture(autouse=True, scope="session")
-def private_code_cache(tmp_path_factory):
+def private_folders(tmp_path_factory):
     os.environ["AINET_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["AINET_RUNS_DIR"] = str(tmp_path_factory.mktemp("runs"))
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ from .durable import questions_text
 from .terminal import Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
 
 if TYPE_CHECKING:
-    from ainet_impl.runtime.live import Activity
+    from ainet_impl.runtime.tally import Activity
 
 _STREAM_WIDTH = 25
 
@@ -142,7 +142,4 @@ def _describe(progress: int | Activity) -> str:
     if isinstance(progress, int):
         return f"{progress:,} interactions (Ctrl-C stops the run)"
     latest = printable(" ".join(progress.latest.split())[-_STREAM_WIDTH:])
-    return (
-        f"{progress.ended:,} calls ended, {progress.under_way:,} under way, "
-        f"{cost_text(progress.cost)}  {latest}"
-    )
+    return f"{cost_text(progress.cost)} spent, {progress.under_way:,} under way  {latest}"

@@ -11,7 +11,7 @@ from hashlib import sha256
 from typing import Any
 
 from ainet_impl.runtime.journal import Journal
-from ainet_impl.runtime.records import History
+from ainet_impl.runtime.records import History, latest_intents
 from ainet_semantics import running as oracle
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.agents import PENDING
@@ -69,7 +69,11 @@ def _spreadsheet_cell(value: Value) -> str:
 
 
 def _calls(program: Program, history: History) -> Iterator[Row]:
-    header, intents, cells = history.header, history.intents, _cells_of_calls(program, history)
+    header, intents, cells = (
+        history.header,
+        latest_intents(history.batches),
+        _cells_of_calls(program, history),
+    )
     for batch in history.batches:
         for call in batch.entries:
             if (

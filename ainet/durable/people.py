@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct
 
 from ainet_impl.runtime.journal import Journal
 from ainet_impl.runtime.plain import from_plain
-from ainet_impl.runtime.records import Answer, History, Intent
+from ainet_impl.runtime.records import Answer, History, Intent, latest_intents
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.log import Call
@@ -69,13 +69,13 @@ def open_questions(journal: Journal) -> tuple[Question, ...]:
 
 
 def _unanswered(journal: Journal, history: History) -> list[Intent]:
-    ended = {entry.job for entry in history.log.entries if isinstance(entry, Call)}
-    ended.update(each.job for batch in history.batches for each in batch.answers)
+    ended = {entry.job for entry in history.log_of(history.recent).entries if isinstance(entry, Call)}
+    ended.update(each.job for batch in history.recent for each in batch.answers)
     answered = {(each.job, each.retries) for each in journal.answers()}
-    doubted = {(job, retries) for batch in history.batches for job, retries in batch.doubts}
+    doubted = {(job, retries) for batch in history.recent for job, retries in batch.doubts}
     return [
         each
-        for each in history.intents.values()
+        for each in latest_intents(history.recent).values()
         if each.job not in ended
         and (each.job, each.retries) not in answered
         and (each.human or (each.job, each.retries) in doubted)

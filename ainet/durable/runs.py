@@ -16,12 +16,14 @@ from ainet_impl.runtime import journal as journals
 from ainet_impl.runtime.dispatch import Dispatcher
 from ainet_impl.runtime.handlers import Handler
 from ainet_impl.runtime.journal import Journal
-from ainet_impl.runtime.live import Activity, LiveRun
+from ainet_impl.runtime.live import LiveRun
 from ainet_impl.runtime.performing import Binding
-from ainet_impl.runtime.records import Header, History
+from ainet_impl.runtime.records import Entries, Header, History
+from ainet_impl.runtime.tally import Activity
 from ainet_semantics.files import disk, json_text
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.files.writer import fingerprint
+from ainet_semantics.ir.costs import FREE, Cost
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import FAULTS, Run
 from ainet_semantics.running import explain_ending
@@ -35,6 +37,11 @@ from .people import Question, open_questions
 class RealRun(Run, frozen=True):
     log: str = ""
     questions: tuple[Question, ...] = ()  # what it waits for a person to answer
+    spent: Cost = FREE
+
+    @property
+    def cost(self) -> Cost:
+        return self.spent
 
 
 async def arun(
@@ -72,7 +79,7 @@ async def arun(
     with journals.create(os.fspath(log) if log else _new_log(header)) as journal:
         journal.hold()
         journal.begin(header)
-        return await _go(program, journal, History(header, []), bindings, dispatcher, watch, bounds)
+        return await _go(program, journal, History(header), bindings, dispatcher, watch, bounds)
 
 
 async def aresume(
@@ -87,7 +94,7 @@ async def aresume(
 ) -> RealRun:
     """Go on with a run. If its source has changed it is refused, unless `as_recorded`."""
     with Journal(os.fspath(log)) as journal:
-        journal.read()  # so that no lock is left beside a file that is no log
+        journal.check_format()  # so that no lock is left beside a file that is no log
         journal.hold()
         history = journal.read()
         header = history.header
@@ -111,15 +118,15 @@ async def _go(
         for handler in {id(each.handler): each.handler for each in bindings.values()}.values():
             _users[id(handler)] = _users.get(id(handler), 0) + 1
             handlers.push_async_callback(_let_go, handler)
-        result = await LiveRun(
-            program, journal, history, bindings, dispatcher or Dispatcher(), watch, **bounds
-        ).run()
+        live = LiveRun(program, journal, history, bindings, dispatcher or Dispatcher(), watch, **bounds)
+        result = await live.run()
+    result = structs.replace(result, entries=Entries(history, result.entries))
     if result.status in FAULTS:
         result = structs.replace(
             result, explanation=(*explain_ending(program, result.net), *result.explanation)
         )
     questions = open_questions(journal) if result.status == "incomplete" else ()
-    return RealRun(**structs.asdict(result), log=journal.path, questions=questions)
+    return RealRun(**structs.asdict(result), log=journal.path, questions=questions, spent=live.cost)
 
 
 _users: dict[int, int] = {}  # how many runs each handler is serving

@@ -101,4 +101,4 @@ def _is_linear(run: Run) -> bool:
 
 
 def _log_of(run: Run) -> Log:
-    return Log("", run.status, run.interactions, run.entries)
+    return Log("", run.status, run.interactions, tuple(run.entries))

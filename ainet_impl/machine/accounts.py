@@ -22,41 +22,41 @@ _ROOT = 0
 class Accounts:
     def __init__(self, program: Program) -> None:
         self.prices = {op: pricer(effect.cost) for op, effect in program.document.effects.items()}
-        self._policies: dict[int, Policy] = {}
-        self._committed: dict[int, Cost] = {}  # spent or reserved, in the scopes that have a limit
-        self._cancelled: set[int] = set()
+        self.policies: dict[int, Policy] = {}
+        self.committed: dict[int, Cost] = {}  # spent or reserved, in the scopes that have a limit
+        self.cancelled: set[int] = set()
         self._calls: defaultdict[int, dict[Waiter, None]] = defaultdict(dict)
         if policy := root_policy(program.document.net.budget):
             self.open(_ROOT, policy)
-        self.outermost = ListValue(list(self._policies))
+        self.outermost = ListValue(list(self.policies))
 
     def open(self, scope: int, policy: Policy) -> None:
-        self._policies[scope] = policy
+        self.policies[scope] = policy
         if policy.usd is not None or policy.tokens is not None:
-            self._committed[scope] = FREE
+            self.committed[scope] = FREE
 
     def cancel(self, scope: int) -> list[Waiter]:
         """The calls that are under way in it."""
-        self._cancelled.add(scope)
+        self.cancelled.add(scope)
         return list(self._calls.get(scope, ()))
 
     def is_cancelled(self, scopes: Sequence[int]) -> bool:
-        return bool(self._cancelled) and not self._cancelled.isdisjoint(self._exposed(scopes))
+        return bool(self.cancelled) and not self.cancelled.isdisjoint(self._exposed(scopes))
 
     def walls(self, scopes: Sequence[int]) -> dict[int, Number]:
         """The scopes whose deadlines bind a call, with the seconds that each allows."""
-        walls = ((scope, self._policies[scope].wall) for scope in self._exposed(scopes))
+        walls = ((scope, self.policies[scope].wall) for scope in self._exposed(scopes))
         return {scope: wall for scope, wall in walls if wall is not None}
 
     def outermost_retries(self, scopes: Sequence[int]) -> int | None:
-        return next((scope for scope in scopes if self._policies[scope].retries), None)
+        return next((scope for scope in scopes if self.policies[scope].retries), None)
 
     def verdict(self, scopes: Sequence[int], price: Cost) -> Literal["started", "denied", "cancelled"]:
         if self.is_cancelled(scopes):
             return "cancelled"
-        for scope in self._committed.keys() & scopes:
-            after = self._committed[scope].plus(price)
-            limits = zip(self._policies[scope][:2], after, strict=False)
+        for scope in self.committed.keys() & scopes:
+            after = self.committed[scope].plus(price)
+            limits = zip(self.policies[scope][:2], after, strict=False)
             if any(limit is not None and amount > limit for limit, amount in limits):
                 return "denied"
         return "started"
@@ -64,22 +64,22 @@ class Accounts:
     def start(self, call: Waiter) -> None:
         for scope in set(call.scopes):
             self._calls[scope][call] = None
-            if scope in self._committed:
-                self._committed[scope] = self._committed[scope].plus(call.price)
+            if scope in self.committed:
+                self.committed[scope] = self.committed[scope].plus(call.price)
 
     def end(self, call: Waiter, cost: Cost) -> None:
         for scope in set(call.scopes):
             del self._calls[scope][call]
             if not self._calls[scope]:
                 del self._calls[scope]
-            if scope in self._committed:
-                self._committed[scope] = self._committed[scope].plus(cost).minus(call.price)
+            if scope in self.committed:
+                self.committed[scope] = self.committed[scope].plus(cost).minus(call.price)
 
     def _exposed(self, scopes: Sequence[int]) -> Iterator[int]:
         """From the innermost scope out, up to a shield."""
         for scope in reversed(scopes):
             yield scope
-            if self._policies[scope].shield:
+            if self.policies[scope].shield:
                 break
 
 

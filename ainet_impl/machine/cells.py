@@ -103,8 +103,11 @@ class Cells:
 
     def forget_unheld_values(self) -> None:
         if self.values.is_due(len(self.heap.words)):
-            self.heap.blank_free_nodes()
-            self.values.sweep(self.heap.words)
+            self.sweep_values()
+
+    def sweep_values(self) -> None:
+        self.heap.blank_free_nodes()
+        self.values.sweep(self.heap.words)
 
     def _widened(self, kind: Kind) -> Kind:
         if (current := self.kinds.of(kind.agent)).size:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from msgspec import UNSET
@@ -95,11 +95,14 @@ def _way(outcome: document.Outcome) -> _Way:
 
 
 class Replay:
-    def __init__(self, log: Log, accounts: Accounts) -> None:
+    def __init__(self, log: Log, accounts: Accounts, under_way: Iterable[Waiter] = ()) -> None:
+        """`under_way` are the waiters of a net that is restored: its calls began before this log."""
         self._accounts = accounts
         self._calls = {entry.job: entry for entry in log.entries if isinstance(entry, Call)}
         self._choices = {entry.cell: entry for entry in log.entries if isinstance(entry, Choice)}
-        self._in_order = deque(in_scopes(log.entries))
+        jobs = (names.job(each.name, str(each.data[0]), each.data[1]) for each in under_way if each.scopes)
+        admitted = [Admission(job, "started") for job in jobs]
+        self._in_order = deque(in_scopes([*admitted, *log.entries])[len(admitted) :])
         self._early: dict[tuple[type, str], Waiter] = {}
 
     def call(self, pending: Waiter) -> Call | None:

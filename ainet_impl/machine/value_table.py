@@ -47,6 +47,16 @@ class ValueTable:
     def decode(self, word: int) -> Value:
         return word >> 2 if word & 3 == INTEGER else self._values[word]
 
+    def held(self) -> list[tuple[int, Value]]:
+        return sorted(self._values.items())
+
+    def restore(self, held: Iterable[tuple[int, Value]]) -> None:
+        """In the order of their words."""
+        for word, value in held:
+            if word not in self._values:
+                self._handles = word >> 2
+                self.encode(value)
+
     def is_due(self, heap_words: int) -> bool:
         """A sweep reads the whole heap and table, so it waits until as much garbage may have come."""
         return self._held_size > min(

@@ -5,22 +5,29 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from decimal import Decimal
 from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
 from ainet_semantics.files import json_text
 from ainet_semantics.files.diagnostics import Diagnostic, InputError
 from ainet_semantics.files.log_file import with_values
+from ainet_semantics.ir.costs import Cost
 from ainet_semantics.ir.source import Source
 
-from .records import JOURNAL_VERSION, Answer, Batch, Header, History
+from ..machine.snapshots import Snapshot, engine_digest
+from .records import JOURNAL_VERSION, Answer, Batch, Checkpoint, Header, History
+
+if TYPE_CHECKING:
+    from .sealing import Seal
 
 T = TypeVar("T")
+
+KEY_VARIABLE = "AINET_LOG_KEY"
 
 _APPLICATION = int.from_bytes(b"AINJ")
 _TABLES = f"""
@@ -28,6 +35,8 @@ _TABLES = f"""
     PRAGMA user_version = {JOURNAL_VERSION};
     CREATE TABLE writes (number INTEGER PRIMARY KEY, body BLOB NOT NULL, chain BLOB NOT NULL);
     CREATE TABLE answers (job TEXT, retries INTEGER, body BLOB NOT NULL, PRIMARY KEY (job, retries));
+    CREATE TABLE checkpoint (engine TEXT PRIMARY KEY, number INTEGER, body BLOB, chain BLOB);
+    CREATE TABLE sealing (salt BLOB NOT NULL);
 """
 _RESTORE = "restore the log, with its `-wal` file if it has one"
 
@@ -39,6 +48,7 @@ class Journal:
         self.path = path
         self._chain, self._writes = b"", 0
         self._open = ExitStack()
+        self._seal: Seal | None = None
         with self._explaining("open"):
             self._database = self._connect(os.path.realpath(path))
 
@@ -66,21 +76,32 @@ class Journal:
     def begin(self, header: Header) -> None:
         with self._explaining("write"):
             self._database.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_TABLES}")
+            if os.environ.get(KEY_VARIABLE):
+                self._database.execute("INSERT INTO sealing VALUES (?)", [os.urandom(16)])
+                self._unlock()
             self.append(header)
             self._database.execute("COMMIT")
 
     def append(self, record: Header | Batch) -> None:
         """It is on the disk when this returns."""
-        body = json_text.encode(record)
+        body = self._encode(record)
         chain = sha256(self._chain + body).digest()
         with self._explaining("write"):
             self._database.execute("INSERT INTO writes VALUES (?, ?, ?)", (self._writes, body, chain))
         self._chain, self._writes = chain, self._writes + 1
 
+    def keep(self, snapshot: Snapshot, still_open: Batch, cost: Cost, entries: int) -> None:
+        """A checkpoint after the last batch, in place of the one before."""
+        body = self._encode(Checkpoint(self._writes - 1, snapshot, still_open, list(cost), entries))
+        row = engine_digest(), self._writes - 1, body, sha256(self._chain + body).digest()
+        with self._explaining("write"):
+            self._database.execute("INSERT OR REPLACE INTO checkpoint VALUES (?, ?, ?, ?)", row)
+
     def read(self) -> History:
         bodies: list[bytes] = []
         with self._explaining("read"):
-            self._check_format()
+            self.check_format()
+            self._unlock()
             self._chain = b""
             for body, chain in self._database.execute(
                 "SELECT CAST(body AS BLOB), chain FROM writes ORDER BY number"
@@ -93,10 +114,13 @@ class Journal:
         if not bodies:
             raise refusal(self.path, "E-LOG-02", "the log is damaged: it has no header", _RESTORE)
         self._writes = len(bodies)
-        batches = [self._decode(body, Batch) for body in bodies[1:]]
-        for batch in batches:
-            batch.entries = list(map(with_values, batch.entries))
-        return History(self._decode(bodies[0], Header), batches)
+
+        def batch(index: int) -> Batch:
+            decoded = self._decode(bodies[index + 1], Batch)
+            decoded.entries = list(map(with_values, decoded.entries))
+            return decoded
+
+        return History(self._decode(bodies[0], Header), len(bodies) - 1, batch, self._checkpoint(len(bodies)))
 
     def answers(self) -> list[Answer]:
         """Those that people have given."""
@@ -107,19 +131,24 @@ class Journal:
 
     def add_answer(self, answer: Answer) -> bool:
         """False if another came first."""
-        row = answer.job, answer.retries, json_text.encode(answer)
+        row = answer.job, answer.retries, self._encode(answer)
         with self._explaining("write"):
             return self._database.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", row).rowcount == 1
 
-    def _check_format(self) -> None:
-        if self._database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
+    def check_format(self) -> None:
+        with self._explaining("read"):
+            application, version = (
+                self._database.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("application_id", "user_version")
+            )
+        if application != _APPLICATION:
             raise refusal(
                 self.path,
                 "E-LOG-01",
                 "this is not the log of a real run",
                 "if its run died this early, it made no call: start it anew",
             )
-        if (version := self._database.execute("PRAGMA user_version").fetchone()[0]) != JOURNAL_VERSION:
+        if version != JOURNAL_VERSION:
             raise refusal(
                 self.path,
                 "E-VERSION-01",
@@ -135,9 +164,44 @@ class Journal:
         if timeout:
             # In WAL mode only FULL syncs each commit; and on macOS only with `fullfsync`.
             database.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+            # A short WAL is soon written over, and that syncs faster than growing a file.
+            database.execute("PRAGMA wal_autocheckpoint = 100")
         return database
 
-    def _decode(self, body: bytes, kind: type[T]) -> T:
+    def _checkpoint(self, writes: int) -> Checkpoint | None:
+        """It only saves time. So one that is damaged, or another engine's, is passed over."""
+        query = """
+            SELECT CAST(kept.body AS BLOB), kept.chain, writes.chain FROM checkpoint AS kept JOIN
+              writes USING (number)
+            WHERE engine = ? AND number < ?"""
+        with self._explaining("read"):
+            found = self._database.execute(query, (engine_digest(), writes)).fetchall()
+        for body, checksum, chain in found:
+            if sha256(chain + body).digest() == checksum:
+                with suppress(InputError):  # a value in it may be nested too deeply to be read
+                    return self._decode(body, Checkpoint)
+        return None
+
+    def _unlock(self) -> None:
+        if not self._seal and (
+            row := self._database.execute("SELECT CAST(salt AS BLOB) FROM sealing").fetchone()
+        ):
+            from .sealing import Seal
+
+            self._seal = Seal(os.environ.get(KEY_VARIABLE, ""), row[0])
+
+    def _encode(self, record: Header | Batch | Answer | Checkpoint) -> bytes:
+        body = json_text.encode(record)
+        return self._seal.close(body) if self._seal else body
+
+    def _decode(self, stored: bytes, kind: type[T]) -> T:
+        if (body := self._seal.open(stored) if self._seal else stored) is None:
+            raise refusal(
+                self.path,
+                "E-LOG-05",
+                "the log is encrypted, and this is not its key",
+                f"set {KEY_VARIABLE} as it was when the run began",
+            )
         try:
             return msgspec.convert(
                 json_text.parse(Source(self.path, body.decode())), kind, builtin_types=(Decimal,)

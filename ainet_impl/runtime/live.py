@@ -8,18 +8,19 @@ import time
 from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import structs
 
-from ainet_semantics.ir.costs import DENIED, FREE, Cost, total
+from ainet_semantics.ir.costs import DENIED, Cost
 from ainet_semantics.ir.limits import MAX_LOGGED_NESTING, Cutoff
-from ainet_semantics.ir.log import Call, ReplayError
+from ainet_semantics.ir.log import ReplayError
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import Run
 from ainet_semantics.ir.values import depth, from_json, to_json
 
 from ..engine import Engine
+from ..machine import snapshots
 from . import performing
 from .dispatch import Dispatcher
 from .handlers import Human, Request
@@ -27,18 +28,14 @@ from .jobs import Job, Jobs
 from .journal import Journal
 from .performing import Binding
 from .plain import to_plain
-from .records import Answer, Batch, History, Intent
+from .records import Answer, Batch, History, Intent, latest_intents
+from .tally import Activity, Tally
 
+_WARM_UP = 20_000  # between calls, compiling pays later than in a pure net
+_LEAST_BETWEEN_CHECKPOINTS = 1_000  # entries
+_INTERACTIONS_TO_AN_ENTRY = 10_000
 _TICK = 0.2  # seconds between looks for people's answers and for Ctrl-C
 _LONGEST_UNWRITTEN = 0.05  # seconds for which a long reduction may keep an answer from the disk
-
-
-class Activity(NamedTuple):
-    interactions: int
-    ended: int
-    under_way: int
-    cost: Cost
-    latest: str  # the end of the answer that is streaming in
 
 
 class LiveRun:
@@ -52,15 +49,23 @@ class LiveRun:
         bindings: Mapping[str, Binding],
         dispatcher: Dispatcher,
         watch: Callable[[Activity], None] | None = None,
+        checkpoint_every: int | None = None,
         **bounds: Any,
     ) -> None:
         self._effects, self._journal, self._header = program.document.effects, journal, history.header
         self._bindings, self._dispatcher, self._watch = bindings, dispatcher, watch
-        self._logged = history.log
-        self._engine = Engine(program, log=self._logged, progress=self._during_reduction, **bounds)
-        held = {answer.job: _with_value(answer) for batch in history.batches for answer in batch.answers}
-        self._jobs = Jobs(self._engine.accounts, history.intents, held)
-        self._deadlines = {scope: at for batch in history.batches for scope, at in batch.deadlines.items()}
+        self._logged, self._checkpoint = history.log_of(history.recent), history.checkpoint
+        self._engine = Engine(
+            program, log=self._logged, progress=self._during_reduction, warm_up=_WARM_UP, **bounds
+        )
+        held = {answer.job: _with_value(answer) for batch in history.recent for answer in batch.answers}
+        self._jobs = Jobs(self._engine.accounts, latest_intents(history.recent), held)
+        self._deadlines = {scope: at for batch in history.recent for scope, at in batch.deadlines.items()}
+        self._tally = Tally(self._engine.entries, history.checkpoint)
+        self._checkpoint_every = checkpoint_every
+        self._work_kept = (
+            history.recent[0].interactions // _INTERACTIONS_TO_AN_ENTRY if history.checkpoint else 0
+        )
         self._batch = Batch()
         self._written = len(self._logged.entries)
         self._placed: list[Job] = []  # by the dispatcher
@@ -71,7 +76,7 @@ class LiveRun:
         self._wake = asyncio.Event()
         self._awake_since = self._next_look = 0.0
         self._is_stopping = False
-        self._counted, self._ended, self._cost, self._latest = 0, 0, FREE, ""
+        self._latest = ""
 
     async def run(self) -> Run:
         try:
@@ -87,11 +92,15 @@ class LiveRun:
     async def _run(self) -> Run:
         engine = self._engine
         try:
-            engine.load()
+            if self._checkpoint:
+                engine.restore(self._checkpoint.snapshot, self._checkpoint.still_open.interactions)
+            else:
+                engine.load()
             engine.advance()
             if len(engine.entries) < self._written:
                 missing = next(each for each in self._logged.entries if each not in engine.entries)
                 raise ReplayError(f"the run has no place for this entry of the log: {missing}")
+            self._tally.cost()  # before the entries are put in the order of the log
             engine.entries[:] = self._logged.entries
             engine.hand_over(self._jobs)
             while await self._turn():
@@ -121,6 +130,7 @@ class LiveRun:
         self._announce_placed()
         self._write()
         self._start_announced()
+        self._keep_checkpoint_if_due()
         if self._awake_since >= self._next_look or (self._asked and not self._running):
             self._look_around()
         if self._engine.waiting.undecided:
@@ -256,6 +266,31 @@ class LiveRun:
             self._batch, self._written = Batch(), self._written + len(batch.entries)
         self._unwritten.clear()
 
+    def _keep_checkpoint_if_due(self) -> None:
+        """Seldom enough that checkpoints cost a small share of the work that they save."""
+        engine = self._engine
+        work = len(engine.entries) + engine.interactions // _INTERACTIONS_TO_AN_ENTRY
+        if work - self._work_kept < (
+            self._checkpoint_every
+            or _LEAST_BETWEEN_CHECKPOINTS + 4 * snapshots.size(engine.cells, engine.accounts)
+        ):
+            return
+        self._work_kept = work
+        begun = [job for job in self._jobs.open.values() if job.intent]
+        still_open = Batch(interactions=engine.interactions, deadlines=self._deadlines)
+        still_open.intents = [job.intent for job in begun if job.intent]
+        still_open.answers = [job.answer for job in begun if job.answer]
+        still_open.doubts = [
+            (each.job, each.retries)
+            for each in still_open.intents
+            if each.job in self._asked and not each.human
+        ]
+        self._journal.keep(engine.snapshot(), still_open, self.cost, self._tally.entries)
+
+    @property
+    def cost(self) -> Cost:
+        return self._tally.cost()
+
     def _during_reduction(self, interactions: int) -> None:
         if time.monotonic() - self._awake_since > _LONGEST_UNWRITTEN:
             self._write()
@@ -280,16 +315,8 @@ class LiveRun:
 
     def _report(self) -> None:
         if self._watch:
-            entries = self._engine.entries
-            calls = [
-                entry
-                for entry in entries[self._counted :]
-                if isinstance(entry, Call) and entry.op in self._bindings
-            ]
-            self._counted, self._ended = len(entries), self._ended + len(calls)
-            self._cost = self._cost.plus(total(call.cost for call in calls))
             under_way = sum(job.op in self._bindings for job in self._running)
-            self._watch(Activity(self._engine.interactions, self._ended, under_way, self._cost, self._latest))
+            self._watch(Activity(self._engine.interactions, under_way, self.cost, self._latest))
 
     def _show(self, piece: str) -> None:
         self._latest = (self._latest + piece)[-200:]

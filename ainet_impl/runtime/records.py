@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
 from ainet_semantics.ir.log import Entry, Log
+
+from ..machine.snapshots import Snapshot
 
 JOURNAL_VERSION = 1
 
@@ -64,17 +68,67 @@ class Batch(_Record):
     status: str = "incomplete"
 
 
-class History(Struct):
-    header: Header
-    batches: list[Batch]
+class Checkpoint(_Record):
+    """It stands for the first so many batches. Without it, they are replayed."""
+
+    batches: int
+    snapshot: Snapshot
+    still_open: Batch  # their deadlines, and what they say of the calls that had not ended
+    cost: list[Any]
+    entries: int
+
+
+class History:
+    """Batches are decoded when they are asked for."""
+
+    def __init__(
+        self,
+        header: Header,
+        count: int = 0,
+        batch: Callable[[int], Batch] = [].__getitem__,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        self.header, self.count, self.checkpoint = header, count, checkpoint
+        self._batch = batch
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        return list(map(self._batch, range(self.count)))
+
+    @cached_property
+    def recent(self) -> list[Batch]:
+        """All that it takes to go on."""
+        if not self.checkpoint:
+            return self.batches
+        return [self.checkpoint.still_open, *map(self._batch, range(self.checkpoint.batches, self.count))]
 
     @property
     def log(self) -> Log:
-        last = self.batches[-1] if self.batches else Batch()
-        entries = tuple(entry for batch in self.batches for entry in batch.entries)
+        return self.log_of(self.batches)
+
+    def log_of(self, batches: Sequence[Batch]) -> Log:
+        last = batches[-1] if batches else Batch()
+        entries = tuple(entry for batch in batches for entry in batch.entries)
         return Log(self.header.program, last.status, last.interactions, entries)
 
-    @property
-    def intents(self) -> dict[str, Intent]:
-        """The latest for each job."""
-        return {intent.job: intent for batch in self.batches for intent in batch.intents}
+
+def latest_intents(batches: Sequence[Batch]) -> dict[str, Intent]:
+    return {intent.job: intent for batch in batches for intent in batch.intents}
+
+
+class Entries(Sequence[Entry]):
+    """Those of a whole run. The ones before its checkpoint are decoded only if they are looked at."""
+
+    def __init__(self, history: History, recent: Sequence[Entry]) -> None:
+        self._history, self._recent = history, recent
+        self._earlier = history.checkpoint.entries if history.checkpoint else 0
+
+    @cached_property
+    def _all(self) -> tuple[Entry, ...]:
+        return (*self._history.log.entries[: self._earlier], *self._recent)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._all[index]
+
+    def __len__(self) -> int:
+        return self._earlier + len(self._recent)

@@ -77,8 +77,13 @@ def _failures(effect: EffectDeclaration, tests: Tests) -> list[document.Outcome]
         return []
     failed = f"<{effect.name.name} failed>"
     named = [each for each in tests.constants("reason") if type(each) is str and each not in OWN_REASONS]
-    lost = [document.Outcome(error=failed, performed=True)] if effect.cost or not effect.is_idempotent else []
-    return [*(document.Outcome(error=each) for each in dict.fromkeys([failed, *named])), *lost]
+    reasons = list(dict.fromkeys([failed, *named]))
+    # Nothing says that a reason means "not performed", so a retry on it must not pass for safe.
+    lost = [failed] * bool(effect.cost) if effect.is_idempotent else reasons
+    return [
+        *(document.Outcome(error=each) for each in reasons),
+        *(document.Outcome(error=each, performed=True) for each in lost),
+    ]
 
 
 def _of_input(unit: Unit, term: Term, what: str) -> Data:

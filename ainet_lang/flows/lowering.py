@@ -135,6 +135,11 @@ class _Lowering:
             if isinstance(part, Name):
                 mentions[part.name].append(part.place)
             values.update(_defined(part))
+        for taken in sorted(each for each in values if each[0].isupper() and self._callees.is_global(each)):
+            message = f"{quote(taken)} is already the name of a type, an agent or an effect"
+            raise refusal(
+                mentions.get(taken, [declared.name.place])[0], "E-NAME-01", message, "rename the value"
+            )
         context = Context(
             self._callees,
             declared.name.name,

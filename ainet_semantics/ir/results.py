@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -40,7 +41,7 @@ class Run(Ending, frozen=True):
 
     status: RunStatus
     interactions: int
-    entries: tuple[Entry, ...]  # what its log holds: how each call ended, and each decision
+    entries: Sequence[Entry]  # what its log holds: how each call ended, and each decision
     explanation: tuple[str, ...] = ()  # of a fault, or of the bound that was reached
 
     @property

@@ -8,6 +8,7 @@ import pytest
 from real import EFFECTS, Recorder, check_replays, flow, never, out
 
 import ainet
+from ainet_impl.runtime.journal import Journal
 
 APPROVAL = (
     'stage paid = Pay.call(1)\nstage yes = Approve.call("ok?")\nstage said = if yes then '
@@ -189,3 +190,73 @@ def test_a_damaged_log_is_refused(log, damage, message):
     with pytest.raises(ainet.InputError, match=message):
         ainet.resume(log, handlers={"Ask": ask})
     assert len(ask.requests) == 2
+
+
+def after_a_long_chain(log):
+    """It has machine code, a budget and a question open behind its last checkpoint."""
+    program = flow(
+        "loop n = 0, rounds: 30 { len(Ask.call(text(Reduce([1, 2], n, fn(a, b) => a + b)))) } -> n\n"
+        "Approve.call(text(n)) -> out",
+        output="Bool",
+    )
+    handlers = {"Ask": Recorder(), "Approve": ainet.Human()}
+    [question] = ainet.run(program, log=log, handlers=handlers, checkpoint_every=7).questions
+    ainet.answer(log, question.job, True)
+    return program, handlers
+
+
+def decoded_batches(monkeypatch):
+    seen, decode = [], Journal._decode
+    monkeypatch.setattr(Journal, "_decode", lambda *given: seen.append(given[2].__name__) or decode(*given))
+    return lambda: seen.count("Batch")
+
+
+def test_resuming_begins_at_the_last_checkpoint(log, monkeypatch):
+    program, handlers = after_a_long_chain(log)
+    decoded = decoded_batches(monkeypatch)
+    result = ainet.resume(log, handlers=handlers)
+    assert (out(result), result.cost.usd, len(handlers["Ask"].requests)) == ("Result(true)", 30, 30)
+    assert decoded() <= 4
+    assert len([each for each in result.entries if isinstance(each, ainet.Call)]) == 31
+    check_replays(program, result)
+
+
+@pytest.mark.parametrize(
+    "change", ["body = replace(body, '30', '31') || ' '", "engine = 'another'", "number = 3"]
+)
+def test_a_checkpoint_that_cannot_be_trusted_is_passed_over(log, monkeypatch, change):
+    _, handlers = after_a_long_chain(log)
+    with closing(sqlite3.connect(log, isolation_level=None)) as database:
+        database.execute(f"UPDATE checkpoint SET {change}")
+    decoded = decoded_batches(monkeypatch)
+    assert ainet.resume(log, handlers=handlers).cost.usd == len(handlers["Ask"].requests) == 30
+    assert decoded() > 30
+
+
+def test_a_checkpoint_holds_a_heap_that_machine_code_has_used(log):
+    source = """
+    effect Approve { input Int  output Bool }
+    let sum(n, total) = if n == 0 then total else sum(n - 1, total + n)
+    flow F { output out: Int  budget unbounded
+      stage a = sum(200000, 0)
+      if Approve.call(a) { sum(200000, a) -> out } else { 0 -> out } }"""
+    handlers = {"Approve": ainet.Human()}
+    [question] = ainet.run(
+        ainet.loads(source, name="f.flow"), log=log, handlers=handlers, checkpoint_every=1
+    ).questions
+    ainet.answer(log, question.job, True)
+    with Journal(str(log)) as journal:
+        assert journal.read().checkpoint
+    assert out(ainet.resume(log, handlers=handlers)) == f"Result({200_000 * 200_001})"
+
+
+def test_a_log_can_be_encrypted(log, monkeypatch):
+    monkeypatch.setenv("AINET_LOG_KEY", "correct horse")
+    program, handlers = flow('Ask.call("confidential") -> out'), {"Ask": ainet.Human()}
+    [question] = ainet.run(program, log=log, handlers=handlers, checkpoint_every=1).questions
+    ainet.answer(log, question.job, "confidential too")
+    assert out(ainet.resume(log, handlers=handlers)) == 'Result("confidential too")'
+    assert b"confidential" not in log.read_bytes()
+    monkeypatch.delenv("AINET_LOG_KEY")
+    with pytest.raises(ainet.InputError, match="encrypted"):
+        ainet.replay(program, log)

@@ -60,9 +60,10 @@ class Service(ainet.Handler):
 
 def go_on(log, service):
     handlers = dict.fromkeys(("Ask", "Pay", "Tip", "Refund"), service)
+    options = {"handlers": handlers, "checkpoint_every": (None, 1, 4)[service.seed % 3]}
     if not log.exists():
-        return ainet.run(PROGRAM, log=log, handlers=handlers)
-    while (result := ainet.resume(log, handlers=handlers)).questions:
+        return ainet.run(PROGRAM, log=log, **options)
+    while (result := ainet.resume(log, **options)).questions:
         for question in result.questions:
             was_sent = any(key == question.key for *_, key in service.requests())
             ainet.answer(log, question.job, **({"value": "yes"} if was_sent else {"again": True}))

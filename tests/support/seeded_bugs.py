@@ -112,11 +112,11 @@ BUGS = {
     ),
     "a call is not reserved for": (
         "machine.accounts",
-        "after = self._committed[scope].plus(price)",
-        "after = self._committed[scope]",
+        "after = self.committed[scope].plus(price)",
+        "after = self.committed[scope]",
     ),
     "a call starts in a cancelled scope": ("machine.accounts", "if self.is_cancelled(scopes):", "if False:"),
-    "a shield is ignored": ("machine.accounts", "if self._policies[scope].shield:", "if False:"),
+    "a shield is ignored": ("machine.accounts", "if self.policies[scope].shield:", "if False:"),
     "a used capability loses its scopes": (
         "machine.waiting",
         "[pending.data[0], pending.scopes]",

@@ -310,6 +310,7 @@ def test_a_stage_that_never_started_needs_no_undoing():
         ("Echo.call(x) -> Echo.call() -> out  retry: 2", "no one call"),
         ("agent S = Step  supervise S { policy: restart_all }  S(x) -> out", "cannot restart together"),
         ("stage w = with retry(2) { stage out = Echo.call(x) }  core: x", "nothing can take its place"),
+        ('stage Echo = x  Echo ++ "!" -> out', "already the name"),
         ("with budget(usd: -1) { Echo.call(x) } -> out", "negative"),
         ("Echo.call(x) -> out  timout: 3s", "did you mean `timeout`"),
     ],
@@ -317,3 +318,12 @@ def test_a_stage_that_never_started_needs_no_undoing():
 def test_what_would_not_do_what_it_says_is_refused(items, message):
     [refused] = diagnostics(flow(items))
     assert message in str(refused)
+
+
+@pytest.mark.parametrize(
+    ("stated", "verdict"), [("", "violation"), ('outcomes { "paid", error: "busy", lost: "gone" }', "ok")]
+)
+def test_a_reason_is_safe_to_retry_on_only_if_the_effect_says_so(stated, verdict):
+    pay = f"effect Pay {{ input Text  output Text  {stated} }}"
+    source = flow('Pay.call(x) -> out  retry: { attempts: 2, retry_on: "busy" }', before=pay)
+    assert ainet.explore(load(source)).verdict == verdict

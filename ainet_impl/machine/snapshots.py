@@ -1,0 +1,111 @@
+"""An engine at rest, as data. It holds the heap as it is, so only the same engine can restore it."""
+
+from __future__ import annotations
+
+import zlib
+from array import array
+from base64 import b64decode, b64encode
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from sys import byteorder
+from typing import Any
+
+from msgspec import Struct
+
+from ainet_semantics.ir.agents import Agent, built_in
+from ainet_semantics.ir.costs import Cost, Policy
+from ainet_semantics.ir.program import Program
+from ainet_semantics.ir.values import from_json
+
+from .accounts import Accounts
+from .cells import Cells, Waiter
+
+_Agent = tuple[str, int]  # a name, and a number of ports
+
+
+class _Waiter(Struct, array_like=True):
+    agent: _Agent
+    node: int
+    name: int
+    arrived: list[int]
+    erased: int
+    data: list[Any]
+    scopes: list[int]
+    price: list[Any]
+
+
+class Snapshot(Struct):
+    words: str
+    cells: int
+    kinds: list[tuple[_Agent, bool]]  # and whether it has a node
+    values: list[tuple[int, Any]]
+    waiters: list[_Waiter]
+    policies: list[tuple[int, list[Any]]]
+    committed: list[tuple[int, list[Any]]]
+    cancelled: list[int]
+    stuck: list[tuple[int, int]]
+
+
+@cache
+def engine_digest() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py")))
+    return sha256(b"".join([byteorder.encode(), *sources])).hexdigest()
+
+
+def size(cells: Cells, accounts: Accounts) -> int:
+    """About as many calls as can be replayed in the time that a snapshot takes."""
+    return len(cells.heap.words) // 64 + len(cells.waiters) + len(accounts.policies)
+
+
+def take(cells: Cells, accounts: Accounts, stuck: list[tuple[int, int]]) -> Snapshot:
+    cells.sweep_values()
+    return Snapshot(
+        b64encode(zlib.compress(cells.heap.words, 1)).decode(),
+        cells.heap.cells,
+        [(_named(kind.agent), bool(kind.size)) for kind in cells.kinds.by_tag.values()],
+        cells.values.held(),
+        [
+            _Waiter(
+                _named(each.agent),
+                each.node,
+                each.name,
+                each.arrived,
+                each.erased,
+                list(each.data),
+                list(each.scopes),
+                list(each.price),
+            )
+            for each in dict.fromkeys(cells.waiters.values())
+        ],
+        [(scope, list(policy)) for scope, policy in accounts.policies.items()],
+        [(scope, list(cost)) for scope, cost in accounts.committed.items()],
+        sorted(accounts.cancelled),
+        stuck,
+    )
+
+
+def restore(snapshot: Snapshot, program: Program, cells: Cells, accounts: Accounts) -> None:
+    """Into an engine that has not loaded its net."""
+
+    def agent(name: str, ports: int) -> Agent:
+        return built_in(name, ports) or program.agents[name]
+
+    cells.heap.words[:] = array("q", zlib.decompress(b64decode(snapshot.words)))
+    cells.heap.cells = snapshot.cells
+    for named, has_node in snapshot.kinds:
+        (cells.kinds.widen if has_node else cells.kinds.of)(agent(*named))
+    cells.values.restore((word, from_json(value)) for word, value in snapshot.values)
+    accounts.policies.update((scope, Policy(*policy)) for scope, policy in snapshot.policies)
+    for each in snapshot.waiters:
+        waiter = Waiter(agent(*each.agent), each.node, each.name)
+        waiter.arrived, waiter.erased, waiter.price = each.arrived, each.erased, Cost(*each.price)
+        waiter.data, waiter.scopes = list(map(from_json, each.data)), from_json(each.scopes)
+        cells.waiters.update(dict.fromkeys(range(each.node, each.node + waiter.agent.principal), waiter))
+        accounts.start(waiter)
+    accounts.committed.update((scope, Cost(*cost)) for scope, cost in snapshot.committed)
+    accounts.cancelled.update(snapshot.cancelled)
+
+
+def _named(agent: Agent) -> _Agent:
+    return agent.name, len(agent.ports)
