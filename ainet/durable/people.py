@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct
 
 from ainet_impl.runtime.journal import Journal
+from ainet_impl.runtime.performing import now
 from ainet_impl.runtime.plain import from_plain
 from ainet_impl.runtime.records import Answer, History, Intent, latest_intents
 from ainet_semantics.files.diagnostics import quote
@@ -49,7 +50,7 @@ def answer(
         [intent] = meant
         if again and intent.human:
             raise usage_error("only a call in doubt can be made again", "give a value, or --error REASON")
-        given = Answer(intent.job, "again", retries=intent.retries)
+        given = Answer(intent.job, "again", retries=intent.retries, at=now())
         if error is not None:
             given.end, given.value, given.performed = "error", from_plain(error), not intent.human
         elif not again:

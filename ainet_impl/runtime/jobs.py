@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 from dataclasses import dataclass
 
 from ainet_semantics.ir.costs import FREE
@@ -26,6 +27,7 @@ class Job:
     task: asyncio.Task[Answer] | None = None
     deadline: float | None = None
     alarm: asyncio.TimerHandle | None = None  # for the deadline, while there is no task
+    rings_at: float = math.inf  # for a timer
     has_ended: bool = False
 
 

@@ -153,7 +153,8 @@ class LiveRun:
             self._answer(job, performing.read_clock(job.id, job.input))
         elif effect.kind == "timer":
             intent = job.intent or self._announce(job)
-            self._start(job, performing.wait_out(job.id, job.input, intent.at))
+            job.rings_at = performing.end_of_timer(job.id, job.input, intent.at)
+            self._start(job, performing.wait_out(job.id, job.rings_at))
         else:
             self._set_deadline(job)
             is_human = isinstance(self._bindings[job.op].handler, Human)
@@ -299,9 +300,16 @@ class LiveRun:
     def _look_around(self) -> None:
         self._next_look = time.monotonic() + _TICK / 2
         self._asked = {name: job for name, job in self._asked.items() if not job.has_ended}
-        for answer in self._journal.answers() if self._asked else ():
+        answers = self._journal.answers() if self._asked else []
+        # What was due before an answer was given comes first, even if no process was running then.
+        first_timer = (
+            min((job.rings_at for job in self._jobs.open.values()), default=math.inf) if answers else 0
+        )
+        for answer in answers:
             job = self._asked.get(answer.job)
-            if job and job.intent and job.intent.retries == answer.retries:
+            if not job or answer.at > min(first_timer, job.deadline or math.inf):
+                continue
+            if job.intent and job.intent.retries == answer.retries:
                 del self._asked[job.id]
                 if answer.end == "again":
                     self._queue(job)

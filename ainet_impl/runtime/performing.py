@@ -6,7 +6,7 @@ import asyncio
 import logging
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -56,11 +56,13 @@ async def perform(
     return answer
 
 
-async def wait_out(job: str, timer: Value, since: Number) -> Answer:
+def end_of_timer(job: str, timer: Any, since: Number) -> float:
     """The same job always draws the same jitter, so that a resumed timer keeps its end."""
-    assert isinstance(timer, Mapping)
-    seconds = float(timer["seconds"]) + random.Random(job).random() * float(timer["jitter"])  # type: ignore[arg-type]
-    await asyncio.sleep(float(since) + seconds - time.time())
+    return float(since) + float(timer["seconds"]) + random.Random(job).random() * float(timer["jitter"])
+
+
+async def wait_out(job: str, end: float) -> Answer:
+    await asyncio.sleep(end - time.time())
     return Answer(job, "ok")
 
 

@@ -53,6 +53,7 @@ class Answer(_Record):
     tokens: Any = None
     latency: Any = 0
     retries: int = 0  # those of the intent that it answers
+    at: Any = 0  # when a person gave it
 
 
 class Batch(_Record):
