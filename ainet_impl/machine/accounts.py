@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from msgspec import UNSET, UnsetType
 from ainet_semantics.ir import document
 from ainet_semantics.ir.costs import FREE, Cost, Policy, is_amount, root_policy
 from ainet_semantics.ir.program import Program
-from ainet_semantics.ir.values import ListValue, Number, Value
+from ainet_semantics.ir.values import ListValue, Number, Value, to_json
 
 from ..rules import formulas
 from .cells import Waiter
@@ -25,6 +25,8 @@ class Accounts:
         self.policies: dict[int, Policy] = {}
         self.committed: dict[int, Cost] = {}  # spent or reserved, in the scopes that have a limit
         self.cancelled: set[int] = set()
+        self.undoings: Counter[str] = Counter()
+        self._effects = program.document.effects
         self._calls: defaultdict[int, dict[Waiter, None]] = defaultdict(dict)
         if policy := root_policy(program.document.net.budget):
             self.open(_ROOT, policy)
@@ -48,8 +50,21 @@ class Accounts:
         walls = ((scope, self.policies[scope].wall) for scope in self._exposed(scopes))
         return {scope: wall for scope, wall in walls if wall is not None}
 
-    def outermost_retries(self, scopes: Sequence[int]) -> int | None:
-        return next((scope for scope in scopes if self.policies[scope].retries), None)
+    def deed(self, call: Waiter) -> str | None:
+        """What all attempts at an idempotent call have in common, until it is compensated for."""
+        op, scope = str(call.data[0]), self._outermost_retries(call)
+        if scope is None or not self._effects[op].idempotent:
+            return None
+        deed = f"{scope} {op} {to_json(call.data[1])}"
+        return f"{deed} {self.undoings[f'{scope} {op}']} {self.undoings[deed]}"
+
+    def note_success(self, call: Waiter) -> None:
+        op = str(call.data[0])
+        if (undone := self._effects[op].undoes) and (scope := self._outermost_retries(call)) is not None:
+            self.undoings.update([f"{scope} {undone}", f"{scope} {op} {to_json(call.data[1])}"])
+
+    def _outermost_retries(self, call: Waiter) -> int | None:
+        return next((scope for scope in call.scopes if self.policies[scope].retries), None)
 
     def verdict(self, scopes: Sequence[int], price: Cost) -> Literal["started", "denied", "cancelled"]:
         if self.is_cancelled(scopes):

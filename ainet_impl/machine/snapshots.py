@@ -44,6 +44,7 @@ class Snapshot(Struct):
     policies: list[tuple[int, list[Any]]]
     committed: list[tuple[int, list[Any]]]
     cancelled: list[int]
+    undoings: dict[str, int]
     stuck: list[tuple[int, int]]
 
 
@@ -81,6 +82,7 @@ def take(cells: Cells, accounts: Accounts, stuck: list[tuple[int, int]]) -> Snap
         [(scope, list(policy)) for scope, policy in accounts.policies.items()],
         [(scope, list(cost)) for scope, cost in accounts.committed.items()],
         sorted(accounts.cancelled),
+        dict(accounts.undoings),
         stuck,
     )
 
@@ -105,6 +107,7 @@ def restore(snapshot: Snapshot, program: Program, cells: Cells, accounts: Accoun
         accounts.start(waiter)
     accounts.committed.update((scope, Cost(*cost)) for scope, cost in snapshot.committed)
     accounts.cancelled.update(snapshot.cancelled)
+    accounts.undoings.update(snapshot.undoings)
 
 
 def _named(agent: Agent) -> _Agent:

@@ -136,6 +136,8 @@ class Waiting:
             self._stop_waiting(pending)
             self._leave(pending, 0, ERA)
         self._accounts.end(pending, call.cost)
+        if call.end == "ok":
+            self._accounts.note_success(pending)
         pending.queued = True  # so that nothing asks about it again
         if call.end == "cancelled":
             self._end_call(pending, CANCELLED, [])

@@ -14,7 +14,7 @@ class Request(NamedTuple):
     op: str
     input: Any
     job: str
-    key: str  # for idempotency: the same in each attempt and after a crash, and in no other run
+    key: str  # for idempotency: the same after a crash and in each attempt at an idempotent call
     reserved: Cost  # the most that the call may cost
     show: Callable[[str], None]  # takes each piece of an answer that is still coming
 

@@ -17,7 +17,7 @@ from ainet_semantics.ir.limits import MAX_LOGGED_NESTING, Cutoff
 from ainet_semantics.ir.log import ReplayError
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import Run
-from ainet_semantics.ir.values import depth, from_json, to_json
+from ainet_semantics.ir.values import depth, from_json
 
 from ..engine import Engine
 from ..machine import snapshots
@@ -214,9 +214,9 @@ class LiveRun:
         return job.intent
 
     def _key(self, job: Job) -> str:
-        """Within a retry, each attempt is a new job; so there the key is made of what the call asks for."""
-        retries = self._engine.accounts.outermost_retries(job.pending.scopes)
-        deed = job.id if retries is None else f"{retries} {to_json(job.op)} {to_json(job.input)}"
+        if job.intent:
+            return job.intent.key
+        deed = self._engine.accounts.deed(job.pending) or job.id
         return sha256(f"{self._header.run} {deed}".encode()).hexdigest()[:32]
 
     def _start_announced(self) -> None:

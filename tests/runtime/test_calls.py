@@ -189,3 +189,25 @@ def test_runs_share_a_handler_until_the_last_has_ended(log):
     ask = Recorder(slowly)
     assert [out(each) for each in asyncio.run(both())] == ['Result("x")'] * 2
     assert ask.closed == 1
+
+
+def test_within_a_retry_each_call_that_is_not_idempotent_has_its_own_key(log):
+    pay = Recorder()
+    run_and_replay(flow("Pay.call(5) ++ Pay.call(5) -> out  retry: 2"), log, handlers={"Pay": pay})
+    assert len({each.key for each in pay.requests}) == 2
+
+
+def test_what_has_been_undone_is_done_again_under_a_new_key(log):
+    source = """
+    effect Book { input Text  output Text  idempotent }
+    effect Unbook { input Text  output Text  idempotent  undoes Book }
+    effect Down { input Text  output Text  idempotent }
+    flow F { output out: Text  budget unbounded
+      with retry(2) { stage a = Book.call("seat")  retry: 2  undo: Unbook.call("seat")
+        Down.call(a) } -> out }"""
+    book = Recorder(lambda request, number: ainet.Failure("lost", performed=True) if number % 2 else "booked")
+    handlers = {"Book": book, "Unbook": Recorder(), "Down": Recorder(lambda *_: ainet.Failure("down"))}
+    run_and_replay(ainet.loads(source, name="f.flow"), log, handlers=handlers)
+    first, again, second, once_more = (each.key for each in book.requests)
+    assert first == again != second == once_more
+    assert len({each.key for each in handlers["Unbook"].requests}) == 2

@@ -263,7 +263,8 @@ def test_a_log_can_be_encrypted(log, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("option", "budget", "late"), [("timeout: 1000", "usd: 1", 'Error("Timeout")'), ("", "wall: 1000", 'Error("Denied")')]
+    ("option", "budget", "late"),
+    [("timeout: 1000", "usd: 1", 'Error("Timeout")'), ("", "wall: 1000", 'Error("Denied")')],
 )
 @pytest.mark.parametrize("in_time", [True, False])
 def test_an_answer_counts_by_when_it_was_given(log, monkeypatch, option, budget, late, in_time):
@@ -271,7 +272,10 @@ def test_an_answer_counts_by_when_it_was_given(log, monkeypatch, option, budget,
         if activity.interactions and ainet.questions(log):
             raise ainet.Cutoff("it was interrupted")
 
-    program, handlers = flow(f'Approve.call("ok?") -> out  {option}', budget, "Bool"), {"Approve": ainet.Human()}
+    program, handlers = (
+        flow((f'Approve.call("ok?") -> out  {option}'), budget, "Bool"),
+        {"Approve": ainet.Human()},
+    )
     [question] = ainet.run(program, log=log, handlers=handlers, watch=interrupt).questions
     if in_time:
         ainet.answer(log, question.job, True)
