@@ -23,6 +23,12 @@ def require_positive(**arguments: float) -> None:
             raise usage_error(f"`{name}` cannot be {value!r}", "give a number above 0")
 
 
+def require_text(**arguments: str) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, str) or any("\ud800" <= each <= "\udfff" for each in value):
+            raise usage_error(f"`{name}` cannot be {value!r}", "give a text, in UTF-8")
+
+
 def require_among(name: str, value: str, known: Collection[str]) -> None:
     if value not in known:
         raise usage_error(f"`{name}` cannot be {value!r}", f"choose among {listing(known)}")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
@@ -53,10 +52,15 @@ def run(
     if program.capabilities() and not simulate:
         import asyncio
 
+        from .durable.binding import bind
         from .durable.runs import arun
 
         if engine != ENGINES[0]:
-            raise usage_error("the oracle makes no real calls", "leave out --engine, or add --simulate")
+            bind(program, real.get("handlers") or {}, None)
+            raise usage_error(
+                ("the oracle makes no real calls"),
+                "leave out --engine, or add --simulate",
+            )
         if progress:
             real.setdefault("watch", lambda activity: progress(activity.interactions))
         bounds: dict[str, Any] = {"seed": seed, "max_steps": max_steps, "max_cells": max_cells}
@@ -117,18 +121,8 @@ def replay(
 
 
 def _read_either_log(path: FilePath) -> Log:
-    with suppress(OSError):
-        if os.path.isfile(path) and _start_of(path).startswith(b"SQLite format 3"):
-            return _read_journal(path)
-    return read_log(path)
-
-
-def _start_of(path: FilePath) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(16)
-
-
-def _read_journal(path: FilePath) -> Log:
+    if not os.path.isdir(path):
+        return read_log(path)
     from ainet_impl.runtime.journal import Journal
 
     with Journal(os.fspath(path)) as journal:

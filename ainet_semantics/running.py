@@ -54,10 +54,10 @@ def run(
                 if progress and interactions % _STEPS_BETWEEN_REPORTS == 0:
                     progress(interactions)
                 interactions += 1
+            if observe:
+                observe(transition)
             if entry := log_entry(transition):
                 entries.append(entry)
-                if observe:
-                    observe(transition)
                 if script:
                     script.note(entry, net)
         if log:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 log_argument = click.argument("log", type=click.Path(readable=False))
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True})  # so that -5 is a value
 @log_argument
 @click.argument("job", required=False)
 @click.argument("value", required=False)
@@ -32,6 +32,8 @@ def answer(
     from ..durable import people
     from ..durable.binding import Typed
 
+    if value and value.startswith("--"):
+        raise click.NoSuchOption(value)
     if job is not None or error is not None or again:
         people.answer(log, job or "", UNSET if value is None else Typed(value), error=error, again=again)
     questions = people.questions(log)

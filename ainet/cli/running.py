@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -54,7 +54,7 @@ def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
     """Follow one schedule to its end, and make its calls."""
     inputs = _inputs(given)
     with watching(_describe) as progress:
-        result = running.run(file, progress=progress, watch=progress, inputs=inputs, **options)
+        result = running.run(file, progress=progress, watch=_announcing(progress), inputs=inputs, **options)
     return _report(result, as_json)
 
 
@@ -76,7 +76,7 @@ def resume(log: str | None, as_json: bool, **options: Any) -> Exit:
         return Exit.HOLDS
     try:
         with watching(_describe) as progress:
-            result = running.resume(log, watch=progress, **options)
+            result = running.resume(log, watch=_announcing(progress), **options)
     except ReplayError as error:
         return _diverged(error, as_json)
     return _report(result, as_json)
@@ -111,6 +111,22 @@ def _inputs(given: Sequence[str]) -> dict[str, str]:
             )
         inputs[name] = Typed(value)
     return inputs
+
+
+def _announcing(progress: Callable[[Activity], None]) -> Callable[[Activity], None]:
+    """A run that stays says what it asks of people, once."""
+    said: set[tuple[str, int]] = set()
+
+    def watch(activity: Activity) -> None:
+        from ..durable.people import as_question
+
+        for intent in (each for each in activity.asked if (each.job, each.retries) not in said):
+            said.add((intent.job, intent.retries))
+            [line] = questions_text([as_question(intent)])
+            click.echo(printable(f"{line}: ain answer {shlex.quote(activity.log)} JOB VALUE"), err=True)
+        progress(activity)
+
+    return watch
 
 
 def _diverged(error: ReplayError, as_json: bool) -> Exit:

@@ -11,17 +11,17 @@ from hashlib import sha256
 from typing import Any
 
 from ainet_impl.runtime.journal import Journal
-from ainet_impl.runtime.records import History, latest_intents
+from ainet_impl.runtime.records import History, bill, latest_intents
 from ainet_semantics import running as oracle
 from ainet_semantics.files.disk import FilePath
-from ainet_semantics.ir.agents import PENDING
 from ainet_semantics.ir.costs import Cost, total
 from ainet_semantics.ir.log import Call
 from ainet_semantics.ir.program import DEFAULT_NODE, Program
-from ainet_semantics.ir.values import Value, to_json
+from ainet_semantics.ir.values import Value, from_json, to_json
+from ainet_semantics.oracle.ledger import price
+from ainet_semantics.oracle.names import child_name, job_id
 from ainet_semantics.oracle.net import Cell
-from ainet_semantics.oracle.schedule import job_of
-from ainet_semantics.oracle.transition import ENDS_OF_CALLS, Transition
+from ainet_semantics.oracle.transition import Transition
 
 from ..arguments import require_among
 from . import changes
@@ -33,7 +33,7 @@ Row = dict[str, Any]
 
 
 def ledger(*logs: FilePath, by: Sequence[str] = ()) -> list[Row]:
-    """A row for each call that has ended; or, `by` some of GROUPS, for each sum."""
+    """A row for each call that was made; or, `by` some of GROUPS, for each sum."""
     for group in by:
         require_among("by", group, GROUPS)
     runs: dict[str, list[Row]] = {}
@@ -69,51 +69,52 @@ def _spreadsheet_cell(value: Value) -> str:
 
 
 def _calls(program: Program, history: History) -> Iterator[Row]:
-    header, intents, cells = (
-        history.header,
-        latest_intents(history.batches),
-        _cells_of_calls(program, history),
-    )
-    for batch in history.batches:
-        for call in batch.entries:
-            if (
-                not isinstance(call, Call)
-                or call.job not in intents
-                or program.document.effects[call.op].kind != "call"
-            ):
-                continue
-            intent, cell = intents[call.job], cells.get(call.job)
-            model = intent.input.get("model", "") if isinstance(intent.input, dict) else ""
-            yield {
-                "job_id": call.job,
-                "task": header.task,
-                "tenant": header.tenant,
-                "agent": _agent(program, cell) if cell else "",
-                "node": cell.node if cell else DEFAULT_NODE,
-                "op": call.op,
-                "model": model if isinstance(model, str) else "",
-                "end": call.end,
-                **call.cost._asdict(),
-                "started_at": _time(intent.at),
-                "ended_at": _time(batch.at),
-                "retries": intent.retries,
-                "idempotency_key": intent.key,
-                "input_hash": sha256(to_json(call.input).encode()).hexdigest(),
-                "output_hash": sha256(to_json(call.value).encode()).hexdigest(),
-            }
+    header, requests = history.header, _requests(program, history)
+    ended = {
+        call.job: (call, batch.at)
+        for batch in history.batches
+        for call in batch.entries
+        if isinstance(call, Call)
+    }
+    held = {answer.job: answer for batch in history.batches for answer in batch.answers}
+    for job, intent in latest_intents(history.batches).items():
+        if program.document.effects[intent.op].kind != "call":
+            continue
+        given, request = from_json(intent.input), requests.get(job)
+        call, ended_at = ended.get(job, (None, None))
+        cost = call.cost if call else bill(intent, held.get(job), price(program, intent.op, given))[1]
+        model = intent.input.get("model", "") if isinstance(intent.input, dict) else ""
+        yield {
+            "job_id": job,
+            "task": header.task,
+            "tenant": header.tenant,
+            "agent": _agent(program, request) if request else "",
+            "node": request.node if request else DEFAULT_NODE,
+            "op": intent.op,
+            "model": model if isinstance(model, str) else "",
+            "end": call.end if call else "open",
+            **cost._asdict(),
+            "started_at": _time(intent.at),
+            "ended_at": _time(ended_at) if call else "",
+            "retries": intent.retries,
+            "idempotency_key": intent.key,
+            "input_hash": sha256(to_json(given).encode()).hexdigest(),
+            "output_hash": sha256(to_json(call.value).encode()).hexdigest() if call else "",
+        }
 
 
-def _cells_of_calls(program: Program, history: History) -> dict[str, Cell]:
+def _requests(program: Program, history: History) -> dict[str, Cell]:
     """The engine does not track where a request was made, so the oracle replays the log to find out."""
-    cells = {}
+    requests = {}
 
     def note(transition: Transition) -> None:
-        if transition.rule in ENDS_OF_CALLS and (cell := transition.cells[0]).agent is PENDING:
-            cells[job_of(cell)] = cell
+        if transition.rule == "EFF-REQ":
+            request, effect = transition.cells
+            requests[job_id(child_name(request.name, 0), effect.data["op"], request.data["input"])] = request
 
     log = history.log
     oracle.run(program, log=log, max_steps=log.interactions, observe=note)
-    return cells
+    return requests
 
 
 def _agent(program: Program, call: Cell) -> str:

@@ -15,7 +15,7 @@ from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.log import Call
 
-from ..arguments import usage_error
+from ..arguments import require_text, usage_error
 from . import changes
 from .binding import output_value
 
@@ -52,6 +52,7 @@ def answer(
             raise usage_error("only a call in doubt can be made again", "give a value, or --error REASON")
         given = Answer(intent.job, "again", retries=intent.retries, at=now())
         if error is not None:
+            require_text(error=error)
             given.end, given.value, given.performed = "error", from_plain(error), not intent.human
         elif not again:
             given.end, given.value = "ok", output_value(program, intent.op, value, "the answer")
@@ -62,11 +63,11 @@ def answer(
 
 
 def open_questions(journal: Journal) -> tuple[Question, ...]:
-    intents = _unanswered(journal, journal.read())
-    return tuple(
-        Question(each.job, each.op, each.input, each.key, "human" if each.human else "in doubt")
-        for each in intents
-    )
+    return tuple(map(as_question, _unanswered(journal, journal.read())))
+
+
+def as_question(intent: Intent) -> Question:
+    return Question(intent.job, intent.op, intent.input, intent.key, "human" if intent.human else "in doubt")
 
 
 def _unanswered(journal: Journal, history: History) -> list[Intent]:

@@ -28,6 +28,7 @@ from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import FAULTS, Run
 from ainet_semantics.running import explain_ending
 
+from ..arguments import require_text
 from ..loading import ProgramLike, load
 from . import changes
 from .binding import Handlers, bind, config_beside, input_values
@@ -65,6 +66,7 @@ async def arun(
     program = load(program)
     bindings = bind(program, handlers or {}, settings)
     task = task or Path(origin or program.source.name.strip("<>")).stem
+    require_text(task=task, tenant=tenant, source=origin or "", config=settings or "")
     net = json_text.encode(program.document).decode()
     header = Header(
         os.urandom(16).hex(),
@@ -99,7 +101,14 @@ async def aresume(
         history = journal.read()
         header = history.header
         program = changes.recorded(journal.path, header)
-        if header.source and os.path.exists(header.source) and not as_recorded:
+        if header.source and not as_recorded:
+            if not os.path.exists(header.source):
+                message = f"the program is no longer at {header.source}, so it may have changed"
+                fix = (
+                    "put it back; or finish the program that the log records, with --as-recorded "
+                    "and perhaps --config"
+                )
+                raise journals.refusal(journal.path, "E-LOG-04", message, fix)
             program = changes.unchanged(journal.path, program, load(header.source))
         bindings = bind(program, handlers or {}, os.fspath(config) if config else header.config)
         return await _go(program, journal, history, bindings, dispatcher, watch, bounds)

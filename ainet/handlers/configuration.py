@@ -6,9 +6,8 @@ import inspect
 import os
 import re
 from collections.abc import Sequence
-from typing import Any
 
-from ainet_impl.runtime.handlers import Handler, Human
+from ainet_impl.runtime.handlers import Handler
 from ainet_lang.projects import manifest
 from ainet_semantics.files import disk
 from ainet_semantics.files.diagnostics import InputError, diagnose, did_you_mean, listing, quote
@@ -45,11 +44,11 @@ def _handler(source: Source, op: str, table: object) -> Handler:
         raise _error(
             source, [op] if kind is None else [op, "kind"], f"the handler of {quote(op)} {cause}", fix
         )
-    make = _human if kind == "human" else getattr(handlers, _KINDS[kind])
+    make = getattr(handlers, _KINDS[kind])
     parameters = inspect.signature(make).parameters
     for key in given:
         if key not in parameters:
-            fix = did_you_mean(key, parameters, f"the keys here are: {listing(parameters)}")
+            fix = did_you_mean(key, parameters, f"the keys here are: {listing(['kind', *parameters])}")
             raise _error(source, [op, key], f"unknown key {quote(key)}", fix)
     for key, parameter in parameters.items():
         if parameter.default is parameter.empty and key not in given:
@@ -64,12 +63,6 @@ def _handler(source: Source, op: str, table: object) -> Handler:
         (fault,) = error.diagnostics
         raise _error(source, [op, error.key], fault.message, fault.help) from None
     return handler
-
-
-def _human(*, concurrency: Any = None) -> Human:
-    human = Human()
-    human.concurrency = settings.optional_count("concurrency", concurrency)
-    return human
 
 
 def _error(source: Source, keys: Sequence[str], message: str, fix: str) -> InputError:

@@ -75,7 +75,7 @@ class _Builder:
 
     def part(self, cap: str, out: str) -> None:
         self.parts_left -= 1
-        leaves = [self.call, self.retry]
+        leaves = [self.call, self.retry, self.fallback]
         others = [self.timeout, self.race, self.both, self.sequence, self.limited]
         self.chance.pick([*others, *leaves] if self.parts_left >= 0 else leaves)(cap, out)
 
@@ -89,6 +89,15 @@ class _Builder:
             cell(f"Error {failed}", reason="start"),
             cell(f"Again {failed} {inner} {out}", left=self.chance.pick([1, 2, -1])),
         ]
+
+    def fallback(self, cap: str, out: str) -> None:
+        """A call is given up. The next fits in the budget only if the first has released its reservation."""
+        inner, first, answer, stop, later = self.wires(5)
+        self.scope(cap, inner, usd=1)
+        one, other = self.copies(inner)
+        self.scope(one, first, stop)
+        self.cells += [cell(f"Cancel {stop}"), *request(first, answer, 0)]
+        self.cells += [cell(f"Gate {answer} {other} {later}"), *request(later, out, 0)]
 
     def limited(self, cap: str, out: str) -> None:
         [inner] = self.wires(1)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import asyncio
 import heapq
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from itertools import count
@@ -30,7 +30,7 @@ class Dispatcher:
         self._free, self._weights = concurrency, weights
         self._queues: defaultdict[str, list[_Ticket]] = defaultdict(list)
         self._running: Counter[str] = Counter()
-        self._pauses: Counter[str] = Counter()
+        self._paused_until: defaultdict[str, float] = defaultdict(float)
         self._numbers = count()
         self._now = 0.0  # virtual time, as in start-time fair queueing
         self._next_turns: defaultdict[str, float] = defaultdict(float)
@@ -46,8 +46,8 @@ class Dispatcher:
         self._running[op] -= 1
 
     def pause(self, op: str, seconds: float) -> None:
-        self._pauses[op] += 1
-        asyncio.get_running_loop().call_later(seconds, self._unpause, op)
+        """No timer ends it: each run offers places several times a second."""
+        self._paused_until[op] = max(self._paused_until[op], time.monotonic() + seconds)
 
     def offer_places(self) -> None:
         while self._free and (
@@ -62,10 +62,6 @@ class Dispatcher:
                 self._running[ticket.op] += 1
 
     def _may_start(self, ticket: _Ticket) -> bool:
-        return not self._pauses[ticket.op] and (
+        return self._paused_until[ticket.op] <= time.monotonic() and (
             ticket.limit is None or self._running[ticket.op] < ticket.limit
         )
-
-    def _unpause(self, op: str) -> None:
-        self._pauses[op] -= 1
-        self.offer_places()

@@ -6,14 +6,14 @@ import asyncio
 import math
 from dataclasses import dataclass
 
-from ainet_semantics.ir.costs import FREE
+from ainet_semantics.ir.costs import Cost
 from ainet_semantics.ir.log import Admission, Call, Cancellation, Choice
 from ainet_semantics.ir.values import Value
 
 from ..machine.accounts import Accounts
 from ..machine.cells import Waiter
 from ..rules import names
-from .records import Answer, Intent
+from .records import Answer, Intent, bill
 
 
 @dataclass(slots=True, eq=False)
@@ -28,24 +28,38 @@ class Job:
     deadline: float | None = None
     alarm: asyncio.TimerHandle | None = None  # for the deadline, while there is no task
     rings_at: float = math.inf  # for a timer
+    is_in_doubt: bool = False  # nothing but a person's answer ends it
+    is_told_to_stop: bool = False
     has_ended: bool = False
+
+    @property
+    def bill(self) -> tuple[bool, Cost]:
+        return bill(self.intent, self.answer, self.pending.price)
+
+    def stop(self) -> bool:
+        """Whether it is still winding down. What follows it, such as its compensation, must wait for that."""
+        if self.task and not self.is_told_to_stop:
+            self.is_told_to_stop = True
+            self.task.cancel()
+        return self.task is not None
 
 
 class Jobs:
     def __init__(self, accounts: Accounts, intents: dict[str, Intent], answers: dict[str, Answer]) -> None:
         self.open: dict[Waiter, Job] = {}
         self.new: list[Job] = []
-        self.overruns: dict[str, None] = {}  # the ops that cost more than was reserved
         self._accounts, self._intents, self._answers = accounts, intents, answers
 
     def call(self, pending: Waiter) -> Call | None:
         job = self.open.get(pending) or self._open(pending)
+        if job.is_in_doubt:
+            return None
         if self._accounts.is_cancelled(pending.scopes):
-            return None if _is_winding_down(job) else self._end(job, is_late=True)
+            return None if job.stop() else self._end(job, is_late=True)
         if job.answer:
             return self._end(job, is_late=False)
         # A Cancel on the wire would make the call free, so one that costs is let finish once begun.
-        if pending.arrived and not (job.intent and any(pending.price[:2])) and not _is_winding_down(job):
+        if pending.arrived and not (job.intent and any(pending.price[:2])) and not job.stop():
             job.intent = None
             return self._end(job, is_late=True)
         return None
@@ -73,26 +87,13 @@ class Jobs:
         job.has_ended = True
         if job.alarm:
             job.alarm.cancel()
-        answer = job.answer or Answer(job.id, "error", performed=bool(job.intent and not job.intent.human))
-        price = job.pending.price
-        unless_stated = price if answer.performed else FREE
-        usd = unless_stated.usd if answer.usd is None else answer.usd
-        tokens = unless_stated.tokens if answer.tokens is None else answer.tokens
-        if 0 < price.usd < usd or 0 < price.tokens < tokens:
-            self.overruns[job.op] = None
-        call, cost = (job.id, job.op, job.input), (usd, tokens, answer.latency)
-        if is_late:
-            is_billed = answer.performed or bool(usd or tokens)
+        call, (performed, cost) = (job.id, job.op, job.input), job.bill
+        if is_late or not job.answer:
             return (
-                Call(*call, "cancelled", None, True, *cost) if is_billed else Call(*call, "cancelled", None)
+                Call(*call, "cancelled", None, True, *cost)
+                if performed or any(cost[:2])
+                else Call(*call, "cancelled", None)
             )
-        if answer.end == "ok":
-            return Call(*call, "ok", answer.value, False, *cost)
-        return Call(*call, "error", answer.value, answer.performed, *cost)
-
-
-def _is_winding_down(job: Job) -> bool:
-    """Its task is told to stop, once. What follows the call, such as its compensation, must wait for that."""
-    if job.task and not job.task.cancelling():
-        job.task.cancel()
-    return job.task is not None
+        if job.answer.end == "ok":
+            return Call(*call, "ok", job.answer.value, False, *cost)
+        return Call(*call, "error", job.answer.value, performed, *cost)

@@ -1,4 +1,8 @@
-"""The durable log of a real run: an SQLite file of batches, each chained to the one before by a hash."""
+"""The durable log of a real run: batches in SQLite, each chained to the one before by a hash.
+
+It is a folder, so that a move or a copy takes the WAL along. Without that, finished calls would be
+  made again.
+"""
 
 from __future__ import annotations
 
@@ -16,17 +20,18 @@ import msgspec
 from ainet_semantics.files import json_text
 from ainet_semantics.files.diagnostics import Diagnostic, InputError
 from ainet_semantics.files.log_file import with_values
-from ainet_semantics.ir.costs import Cost
 from ainet_semantics.ir.source import Source
 
 from ..machine.snapshots import Snapshot, engine_digest
 from .records import JOURNAL_VERSION, Answer, Batch, Checkpoint, Header, History
+from .tally import Tally
 
 if TYPE_CHECKING:
     from .sealing import Seal
 
 T = TypeVar("T")
 
+DATABASE, _LOCK = "journal.db", "lock"
 KEY_VARIABLE = "AINET_LOG_KEY"
 
 _APPLICATION = int.from_bytes(b"AINJ")
@@ -38,7 +43,7 @@ _TABLES = f"""
     CREATE TABLE checkpoint (engine TEXT PRIMARY KEY, number INTEGER, body BLOB, chain BLOB);
     CREATE TABLE sealing (salt BLOB NOT NULL);
 """
-_RESTORE = "restore the log, with its `-wal` file if it has one"
+_RESTORE = "restore the whole folder of the log"
 
 
 class Journal:
@@ -50,7 +55,14 @@ class Journal:
         self._open = ExitStack()
         self._seal: Seal | None = None
         with self._explaining("open"):
-            self._database = self._connect(os.path.realpath(path))
+            if not Path(path, DATABASE).exists():
+                raise refusal(
+                    path,
+                    "E-LOG-01",
+                    "this is not the log of a real run",
+                    "give the folder that `ain run` named",
+                )
+            self._database = self._connect(DATABASE)
 
     def __enter__(self) -> Journal:
         return self
@@ -61,9 +73,8 @@ class Journal:
     def hold(self) -> None:
         """Until it is closed. The system lets go of the lock when the process dies."""
         with self._explaining("lock"):
-            name = os.path.realpath(self.path) + "-lock"
-            Path(name).touch(0o600)
-            lock = self._connect(name, timeout=0)
+            Path(self.path, _LOCK).touch(0o600)
+            lock = self._connect(_LOCK, timeout=0)
             try:
                 lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             except sqlite3.OperationalError as error:
@@ -90,9 +101,18 @@ class Journal:
             self._database.execute("INSERT INTO writes VALUES (?, ?, ?)", (self._writes, body, chain))
         self._chain, self._writes = chain, self._writes + 1
 
-    def keep(self, snapshot: Snapshot, still_open: Batch, cost: Cost, entries: int) -> None:
+    def keep(self, snapshot: Snapshot, still_open: Batch, tally: Tally) -> None:
         """A checkpoint after the last batch, in place of the one before."""
-        body = self._encode(Checkpoint(self._writes - 1, snapshot, still_open, list(cost), entries))
+        body = self._encode(
+            Checkpoint(
+                self._writes - 1,
+                snapshot,
+                still_open,
+                list(tally.cost()),
+                tally.entries,
+                list(tally.overruns),
+            )
+        )
         row = engine_digest(), self._writes - 1, body, sha256(self._chain + body).digest()
         with self._explaining("write"):
             self._database.execute("INSERT OR REPLACE INTO checkpoint VALUES (?, ?, ?, ?)", row)
@@ -157,7 +177,7 @@ class Journal:
             )
 
     def _connect(self, name: str, timeout: float = 30) -> sqlite3.Connection:
-        uri = f"{Path(name).as_uri()}?mode=rw"
+        uri = f"{Path(self.path, name).absolute().as_uri()}?mode=rw"
         database = self._open.enter_context(
             closing(sqlite3.connect(uri, timeout, isolation_level=None, uri=True))
         )
@@ -199,8 +219,8 @@ class Journal:
             raise refusal(
                 self.path,
                 "E-LOG-05",
-                "the log is encrypted, and this is not its key",
-                f"set {KEY_VARIABLE} as it was when the run began",
+                f"the log is encrypted, and {KEY_VARIABLE} does not hold its key",
+                "set it as it was when the run began",
             )
         try:
             return msgspec.convert(
@@ -216,18 +236,11 @@ class Journal:
         except (sqlite3.Error, OSError) as error:
             self._open.close()
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_NOTADB:
-                raise refusal(
-                    self.path,
-                    "E-LOG-01",
-                    "this is not the log of a real run",
-                    "give the file that `ain run` named",
-                ) from None
-            if code == sqlite3.SQLITE_CORRUPT:
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise refusal(self.path, "E-LOG-02", f"the log is damaged: {error}", _RESTORE) from None
             fix = (
                 "make room on the disk, and go on with `ain resume`"
-                if verb == "write"
+                if verb == "write" and code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
                 else "check the path and its permissions"
             )
             raise refusal(self.path, "E-FILE-01", f"cannot {verb} the log: {error}", fix) from None
@@ -236,7 +249,8 @@ class Journal:
 def create(path: str) -> Journal:
     """Private to its owner. SQLite gives its side files the same permissions."""
     try:
-        Path(path).touch(0o600, exist_ok=False)
+        os.mkdir(path, 0o700)
+        Path(path, DATABASE).touch(0o600)
     except OSError as error:
         fix = (
             "go on with it by `ain resume`, or choose another path"

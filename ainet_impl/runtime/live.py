@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec import structs
 
-from ainet_semantics.ir.costs import DENIED, Cost
+from ainet_semantics.ir.costs import DENIED, Cost, total
 from ainet_semantics.ir.limits import MAX_LOGGED_NESTING, Cutoff
 from ainet_semantics.ir.log import ReplayError
 from ainet_semantics.ir.program import Program
@@ -61,7 +61,7 @@ class LiveRun:
         held = {answer.job: _with_value(answer) for batch in history.recent for answer in batch.answers}
         self._jobs = Jobs(self._engine.accounts, latest_intents(history.recent), held)
         self._deadlines = {scope: at for batch in history.recent for scope, at in batch.deadlines.items()}
-        self._tally = Tally(self._engine.entries, history.checkpoint)
+        self._tally = Tally(self._engine.entries, self._engine.accounts, history.checkpoint)
         self._checkpoint_every = checkpoint_every
         self._work_kept = (
             history.recent[0].interactions // _INTERACTIONS_TO_AN_ENTRY if history.checkpoint else 0
@@ -72,6 +72,7 @@ class LiveRun:
         self._starting: list[Job] = []  # once their intents are on the disk
         self._running: set[Job] = set()
         self._asked: dict[str, Job] = {}  # of a person
+        self._timers: list[Job] = []  # that have yet to start
         self._unwritten: list[Job] = []  # answered since the last write
         self._wake = asyncio.Event()
         self._awake_since = self._next_look = 0.0
@@ -81,11 +82,15 @@ class LiveRun:
     async def run(self) -> Run:
         try:
             result = await self._run()
+        except asyncio.CancelledError:
+            await self._stop(lambda job: True, self._write)
+            raise
         finally:
             await self._stop(lambda job: True)
+        self._tally.cost()
         overruns = [
             f"A call of {op} cost more than its effect's `cost`, so budgets did not bound it."
-            for op in self._jobs.overruns
+            for op in self._tally.overruns
         ]
         return structs.replace(result, explanation=(*result.explanation, *overruns))
 
@@ -108,7 +113,6 @@ class LiveRun:
             result = engine.finished()
         except Cutoff as cutoff:
             await self._stop(lambda job: job.op not in self._bindings, self._write)
-            self._write()
             return engine.unfinished(str(cutoff))
         self._batch.status = result.status
         if self._logged.status == "incomplete":
@@ -126,6 +130,7 @@ class LiveRun:
         for job in new:
             if not job.has_ended:
                 self._begin(job)
+        self._start_timers()
         self._dispatcher.offer_places()
         self._announce_placed()
         self._write()
@@ -135,7 +140,7 @@ class LiveRun:
             self._look_around()
         if self._engine.waiting.undecided:
             await asyncio.sleep(0)
-        elif not self._running and len(self._asked) == len(self._jobs.open):
+        elif not self._running and len(self._asked) + len(self._timers) == len(self._jobs.open):
             raise Cutoff("it waits for a person")
         else:
             tick = asyncio.get_running_loop().call_later(_TICK, self._wake.set)
@@ -153,31 +158,47 @@ class LiveRun:
             self._answer(job, performing.read_clock(job.id, job.input))
         elif effect.kind == "timer":
             intent = job.intent or self._announce(job)
-            job.rings_at = performing.end_of_timer(job.id, job.input, intent.at)
-            self._start(job, performing.wait_out(job.id, job.rings_at))
+            # Just after a deadline there is no more to wait for: the calls that it cuts off have ended.
+            job.rings_at = min(
+                performing.end_of_timer(job.id, job.input, intent.at),
+                (self._deadline_of(job) or math.inf) + _TICK,
+            )
+            self._timers.append(job)
         else:
-            self._set_deadline(job)
+            if deadline := self._deadline_of(job):
+                job.deadline = deadline
+                job.alarm = asyncio.get_running_loop().call_later(deadline - time.time(), self._expire, job)
             is_human = isinstance(self._bindings[job.op].handler, Human)
             if is_human and not job.intent:
                 self._announce(job).human = True
             if job.intent and (is_human or not effect.idempotent):
                 self._asked[job.id] = job
-                self._batch.doubts += [(job.id, job.intent.retries)] * (not job.intent.human)
+                job.is_in_doubt = not job.intent.human
+                self._batch.doubts += [(job.id, job.intent.retries)] * job.is_in_doubt
                 self._next_look = 0
             else:
                 self._queue(job)
 
-    def _set_deadline(self, job: Job) -> None:
+    def _start_timers(self) -> None:
+        """Not while a call is in doubt: its timeout would hide what has become of it."""
+        timers, self._timers = [job for job in self._timers if not job.has_ended], []
+        if timers and any(job.is_in_doubt for job in self._asked.values()):
+            self._timers = timers
+            return
+        for job in timers:
+            self._start(job, performing.wait_out(job.id, job.rings_at))
+
+    def _deadline_of(self, job: Job) -> float | None:
         """A scope's time counts from its first call, and goes on while no process runs."""
+        ends = []
         for scope, wall in self._engine.accounts.walls(job.pending.scopes).items():
             if (name := f"{scope:016x}") not in self._deadlines:
                 self._deadlines[name] = self._batch.deadlines[name] = performing.now() + wall
-            job.deadline = min(float(self._deadlines[name]), job.deadline or math.inf)
-        if job.deadline:
-            job.alarm = asyncio.get_running_loop().call_later(job.deadline - time.time(), self._expire, job)
+            ends.append(float(self._deadlines[name]))
+        return min(ends, default=None)
 
     def _expire(self, job: Job) -> None:
-        if not job.task and not job.answer and not self._is_stopping:
+        if not (job.task or job.answer or job.is_in_doubt or self._is_stopping):
             self._answer(job, Answer(job.id, "error", DENIED, bool(job.intent and not job.intent.human)))
 
     def _queue(self, job: Job) -> None:
@@ -241,8 +262,14 @@ class LiveRun:
         if job.op in self._bindings:
             self._dispatcher.release(job.op)
         if not task.cancelled():
-            self._answer(job, task.result())
-        elif not task.cancelling():
+            error = task.exception()
+            self._answer(
+                job,
+                Answer(job.id, "error", f"the handler raised {type(error).__name__}")
+                if error
+                else task.result(),
+            )
+        elif not job.is_told_to_stop:
             self._answer(job, Answer(job.id, "error", "the handler raised CancelledError"))
         else:
             self._engine.waiting.queue(job.pending)
@@ -286,11 +313,12 @@ class LiveRun:
             for each in still_open.intents
             if each.job in self._asked and not each.human
         ]
-        self._journal.keep(engine.snapshot(), still_open, self.cost, self._tally.entries)
+        self._journal.keep(engine.snapshot(), still_open, self._tally)
 
     @property
     def cost(self) -> Cost:
-        return self._tally.cost()
+        """With the calls that have begun and not ended."""
+        return self._tally.cost().plus(total(job.bill[1] for job in self._jobs.open.values()))
 
     def _during_reduction(self, interactions: int) -> None:
         if time.monotonic() - self._awake_since > _LONGEST_UNWRITTEN:
@@ -307,13 +335,14 @@ class LiveRun:
         )
         for answer in answers:
             job = self._asked.get(answer.job)
-            if not job or answer.at > min(first_timer, job.deadline or math.inf):
+            if not job or (not job.is_in_doubt and answer.at > min(first_timer, job.deadline or math.inf)):
                 continue
             if job.intent and job.intent.retries == answer.retries:
                 del self._asked[job.id]
+                job.is_in_doubt = False
                 if answer.end == "again":
                     self._queue(job)
-                    self._wake.set()
+                    self._engine.waiting.queue(job.pending)  # it may have been cancelled meanwhile
                 else:
                     self._answer(job, _with_value(answer))
         for job in self._asked.values():
@@ -324,7 +353,17 @@ class LiveRun:
     def _report(self) -> None:
         if self._watch:
             under_way = sum(job.op in self._bindings for job in self._running)
-            self._watch(Activity(self._engine.interactions, under_way, self.cost, self._latest))
+            asked = [job.intent for job in self._asked.values() if job.intent and self._running]
+            self._watch(
+                Activity(
+                    self._engine.interactions,
+                    under_way,
+                    self._tally.cost(),
+                    self._latest,
+                    self._journal.path,
+                    asked,
+                )
+            )
 
     def _show(self, piece: str) -> None:
         self._latest = (self._latest + piece)[-200:]
@@ -338,8 +377,9 @@ class LiveRun:
             self._dispatcher.release(job.op)
         self._placed, self._starting = [], []
         for job in self._running:
-            if job.task and is_cut_short(job):
-                job.task.cancel()
+            if is_cut_short(job):
+                job.stop()
+        then()
         while self._running:
             self._wake.clear()
             await self._wake.wait()

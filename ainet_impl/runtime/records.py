@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from ainet_semantics.ir.costs import FREE, Cost
 from ainet_semantics.ir.log import Entry, Log
 
 from ..machine.snapshots import Snapshot
@@ -56,6 +57,18 @@ class Answer(_Record):
     at: Any = 0  # when a person gave it
 
 
+def bill(intent: Intent | None, answer: Answer | None, price: Cost) -> tuple[bool, Cost]:
+    """Whether a call may have been performed, and what it costs. What is not known costs all its price."""
+    if answer is None:
+        return (True, Cost(*price[:2])) if intent and not intent.human else (False, FREE)
+    unless_stated = price if answer.performed else FREE
+    usd = unless_stated.usd if answer.usd is None else answer.usd
+    tokens = unless_stated.tokens if answer.tokens is None else answer.tokens
+    if intent and intent.retries:  # nothing is known of the attempt before
+        return True, Cost(max(usd, price.usd), max(tokens, price.tokens), answer.latency)
+    return answer.performed, Cost(usd, tokens, answer.latency)
+
+
 class Batch(_Record):
     """One write. It is stored whole or not at all."""
 
@@ -77,6 +90,7 @@ class Checkpoint(_Record):
     still_open: Batch  # their deadlines, and what they say of the calls that had not ended
     cost: list[Any]
     entries: int
+    overruns: list[str]
 
 
 class History:

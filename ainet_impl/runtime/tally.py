@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ainet_semantics.ir.costs import FREE, Cost, total
 from ainet_semantics.ir.log import Call, Entry
 
-from .records import Checkpoint
+from ..machine.accounts import Accounts
+from .records import Checkpoint, Intent
 
 
 class Activity(NamedTuple):
@@ -16,13 +17,18 @@ class Activity(NamedTuple):
     under_way: int  # calls
     cost: Cost
     latest: str  # the end of the answer that is streaming in
+    log: str
+    asked: Sequence[Intent]  # of people, while the run goes on
 
 
 class Tally:
     """`recent` grows. Each of its entries is looked at once."""
 
-    def __init__(self, recent: Sequence[Entry], checkpoint: Checkpoint | None) -> None:
-        self._recent, self._counted = recent, 0
+    def __init__(self, recent: Sequence[Entry], accounts: Accounts, checkpoint: Checkpoint | None) -> None:
+        self.overruns = dict.fromkeys(
+            checkpoint.overruns if checkpoint else ()
+        )  # ops that cost more than was reserved
+        self._recent, self._accounts, self._counted = recent, accounts, 0
         self._earlier, self._cost = (checkpoint.entries, Cost(*checkpoint.cost)) if checkpoint else (0, FREE)
 
     @property
@@ -30,6 +36,18 @@ class Tally:
         return self._earlier + len(self._recent)
 
     def cost(self) -> Cost:
-        costs = (entry.cost for entry in self._recent[self._counted :] if isinstance(entry, Call))
-        self._cost, self._counted = self._cost.plus(total(costs)), len(self._recent)
+        calls = [entry for entry in self._recent[self._counted :] if isinstance(entry, Call)]
+        self.overruns.update(
+            (call.op, None) for call in calls if (call.usd or call.tokens) and self._overran(call)
+        )
+        self._cost, self._counted = self._cost.plus(total(call.cost for call in calls)), len(self._recent)
         return self._cost
+
+    def _overran(self, call: Call) -> bool:
+        """An effect need state no price in what nothing limits."""
+        price, policies = self._accounts.prices[call.op](call.input), self._accounts.policies
+        return any(
+            call.cost[part] > price[part]
+            and (price[part] or any(policies[scope][part] is not None for scope in self._accounts.committed))
+            for part in (0, 1)
+        )

@@ -17,11 +17,11 @@ def test_each_kind_is_made(saved):
     Fetch = {{ kind = "http", hosts = ["127.0.0.1"], concurrency = 2 }}
     Tool = {{ kind = "mcp", command = ["server"] }}
     Run = {{ kind = "command", command = ["cat"], timeout = 0.5 }}
-    Ask = {{ kind = "human", concurrency = 1 }}
+    Ask = {{ kind = "human" }}
     """
     made = configured(saved(text, "ainet.toml"))
     assert list(map(type, made.values())) == [Model, Http, Mcp, Command, Human]
-    assert (made["Fetch"].concurrency, made["Ask"].concurrency, made["Run"].timeout) == (2, 1, 0.5)
+    assert (made["Fetch"].concurrency, made["Run"].timeout) == (2, 0.5)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 import json
 
+from real import stored
+
 FLOW = """
 flow Ask {
   input question: Text
@@ -29,7 +31,7 @@ def test_a_flow_waits_out_a_429_pays_once_and_logs_no_credential(ain, calls, ser
     assert "I got [credential]" in out
     assert json.loads(out)["cost"]["usd"] == 0.00012
     assert server.seen[1].at - server.seen[0].at >= 0.99
-    assert calls.secret.encode() not in log.read_bytes()
+    assert calls.secret.encode() not in stored(log)
 
 
 def test_a_missing_price_stops_a_run_before_any_call(ain, calls, serve, saved, tmp_path):

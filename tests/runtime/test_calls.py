@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 import pytest
-from real import Recorder, flow, never, out, run_and_replay
+from real import Recorder, flow, never, out, run_and_replay, stored
 
 import ainet
 
@@ -135,12 +135,18 @@ def test_an_answer_of_the_wrong_type_is_a_paid_failure(log, answer):
 
 
 @pytest.mark.parametrize(
-    "error", [KeyError("secret-token"), TimeoutError("secret-token"), asyncio.CancelledError()]
+    "error",
+    [
+        KeyError("secret-token"),
+        TimeoutError("secret-token"),
+        asyncio.CancelledError(),
+        BaseExceptionGroup("secret-token", [GeneratorExit()]),
+    ],
 )
 def test_an_exception_is_a_failure_whose_text_stays_out_of_the_log(log, error):
     result = run_and_replay(flow('Ask.call("q") -> out'), log, handlers={"Ask": Recorder(lambda *_: error)})
     assert out(result) == f'Error("the handler raised {type(error).__name__}")'
-    assert b"secret-token" not in log.read_bytes()
+    assert b"secret-token" not in stored(log)
 
 
 def test_a_function_is_a_handler_and_a_dataclass_a_record(log):
@@ -211,3 +217,34 @@ def test_what_has_been_undone_is_done_again_under_a_new_key(log):
     first, again, second, once_more = (each.key for each in book.requests)
     assert first == again != second == once_more
     assert len({each.key for each in handlers["Unbook"].requests}) == 2
+
+
+def test_a_call_is_cancelled_while_it_cleans_up_after_its_own_timeout(log):
+    async def slow_to_clean_up(request, number):
+        async with asyncio.timeout(0):
+            try:
+                await never(request, number)
+            finally:
+                await never(request, number)
+
+    program = flow('Ask.call("q") -> out  timeout: 0.05')
+    assert (
+        out(run_and_replay(program, log, handlers={"Ask": Recorder(slow_to_clean_up)})) == 'Error("Timeout")'
+    )
+
+
+def test_a_deadline_ends_a_backoff(log):
+    program = flow('Ask.call("q") -> out  retry: { attempts: 2, backoff: 100000 }', budget="wall: 0.2")
+    assert (
+        out(run_and_replay(program, log, handlers={"Ask": Recorder(lambda *_: ainet.Failure("down"))}))
+        == 'Error("Denied")'
+    )
+
+
+def test_a_pause_ends_although_its_event_loop_has_gone(log):
+    ask = Recorder(lambda request, number: ainet.Failure("busy", retry_after=0.1) if number == 1 else "x")
+    options = {"handlers": {"Ask": ask}, "dispatcher": ainet.Dispatcher()}
+    assert [out(ainet.run(flow('Ask.call("q") -> out'), **options)) for _ in "ab"] == [
+        'Error("busy")',
+        'Result("x")',
+    ]

@@ -1,11 +1,12 @@
 import asyncio
 import os
+import shutil
 import sqlite3
 import time
 from contextlib import closing
 
 import pytest
-from real import EFFECTS, Recorder, check_replays, flow, never, out
+from real import EFFECTS, Recorder, check_replays, flow, never, out, stored
 
 import ainet
 from ainet_impl.runtime.journal import Journal
@@ -151,7 +152,7 @@ def test_a_log_is_never_overwritten(log):
 @pytest.mark.skipif(os.name == "nt", reason="no modes")
 def test_a_log_and_its_side_files_are_private(log):
     def modes(request, number):
-        return " ".join(oct(each.stat().st_mode & 0o777) for each in log.parent.iterdir())
+        return " ".join(oct(each.stat().st_mode & 0o777) for each in log.iterdir())
 
     assert (
         out(ainet.run(flow('Ask.call("q") -> out'), log=log, handlers={"Ask": Recorder(modes)}))
@@ -185,7 +186,7 @@ def test_a_changed_program_is_refused_at_its_first_difference(log, tmp_path):
 def test_a_damaged_log_is_refused(log, damage, message):
     ask = Recorder()
     ainet.run(flow('Ask.call(Ask.call("q")) -> out'), log=log, handlers={"Ask": ask})
-    with closing(sqlite3.connect(log, isolation_level=None)) as database:
+    with closing(sqlite3.connect(log / "journal.db", isolation_level=None)) as database:
         database.execute(damage)
     with pytest.raises(ainet.InputError, match=message):
         ainet.resume(log, handlers={"Ask": ask})
@@ -226,7 +227,7 @@ def test_resuming_begins_at_the_last_checkpoint(log, monkeypatch):
 )
 def test_a_checkpoint_that_cannot_be_trusted_is_passed_over(log, monkeypatch, change):
     _, handlers = after_a_long_chain(log)
-    with closing(sqlite3.connect(log, isolation_level=None)) as database:
+    with closing(sqlite3.connect(log / "journal.db", isolation_level=None)) as database:
         database.execute(f"UPDATE checkpoint SET {change}")
     decoded = decoded_batches(monkeypatch)
     assert ainet.resume(log, handlers=handlers).cost.usd == len(handlers["Ask"].requests) == 30
@@ -256,7 +257,7 @@ def test_a_log_can_be_encrypted(log, monkeypatch):
     [question] = ainet.run(program, log=log, handlers=handlers, checkpoint_every=1).questions
     ainet.answer(log, question.job, "confidential too")
     assert out(ainet.resume(log, handlers=handlers)) == 'Result("confidential too")'
-    assert b"confidential" not in log.read_bytes()
+    assert b"confidential" not in stored(log)
     monkeypatch.delenv("AINET_LOG_KEY")
     with pytest.raises(ainet.InputError, match="encrypted"):
         ainet.replay(program, log)
@@ -283,3 +284,55 @@ def test_an_answer_counts_by_when_it_was_given(log, monkeypatch, option, budget,
     if not in_time:
         ainet.answer(log, question.job, True)
     assert out(ainet.resume(log, handlers=handlers)) == ("Result(true)" if in_time else late)
+
+
+@pytest.mark.parametrize(
+    ("option", "budget"), [(("timeout: 1000  retry: 2"), "usd: 9"), ("", "usd: 9, wall: 1000")]
+)
+def test_no_time_limit_hides_a_call_in_doubt(log, monkeypatch, option, budget):
+    program, pay = flow(f"Pay.call(1) -> out  {option}", budget), Recorder()
+    cut_off(program, log, "Pay")
+    monkeypatch.setattr(time, "time", lambda usual=time.time: usual() + 2000)
+    stopped = ainet.resume(log, handlers={"Pay": pay})
+    assert stopped.cost.usd == 2
+    assert [(row["end"], row["usd"]) for row in ainet.ledger(log)] == [("open", 2)]
+    ainet.answer(log, stopped.questions[0].job, "receipt")
+    result = ainet.resume(log, handlers={"Pay": pay})
+    assert (out(result), pay.inputs) == ('Result("receipt")', [])
+    check_replays(program, result)
+
+
+def test_a_call_that_is_sent_again_is_billed_for_its_first_attempt(log):
+    cut_off(flow('Ask.call("q") -> out'), log, "Ask")
+    assert ainet.resume(log, handlers={"Ask": Recorder(lambda *_: ainet.Failure("refused"))}).cost.usd == 1
+
+
+def test_a_cancelled_run_keeps_the_answers_that_it_has(log):
+    async def go():
+        async def pay(amount):
+            task.cancel()
+            return "paid"
+
+        task = asyncio.create_task(ainet.arun(flow("Pay.call(1) -> out"), log=log, handlers={"Pay": pay}))
+        await asyncio.wait([task])
+
+    asyncio.run(go())
+    assert out(ainet.resume(log, handlers={"Pay": Recorder()})) == 'Result("paid")'
+
+
+def test_a_copy_made_during_a_run_has_all_its_results(log, tmp_path):
+    def copy(request, number):
+        return shutil.copytree(log, tmp_path / "copy").name
+
+    pay = Recorder()
+    ainet.run(flow("Ask.call(Pay.call(1)) -> out"), log=log, handlers={"Pay": pay, "Ask": Recorder(copy)})
+    assert out(ainet.resume(tmp_path / "copy", handlers={"Pay": pay, "Ask": Recorder()})) == 'Result("<<1>>")'
+    assert pay.inputs == [1]
+
+
+@pytest.mark.parametrize("checkpoint_every", [None, 1])
+def test_a_cost_that_no_effect_states_is_still_reported_after_a_resume(log, checkpoint_every):
+    handlers = {"Refund": Recorder(lambda *_: ainet.Reply("x", usd=5)), "Approve": ainet.Human()}
+    program = flow("Approve.call(Refund.call(1)) -> out", "usd: 1", "Bool")
+    ainet.run(program, log=log, handlers=handlers, checkpoint_every=checkpoint_every)
+    assert "Refund cost more than" in ainet.resume(log, handlers=handlers).explanation[-1]

@@ -7,6 +7,7 @@ import asyncio
 import os
 import random
 import resource
+import shutil
 import signal
 import sys
 import tempfile
@@ -114,8 +115,7 @@ def recorded(log, service):
             return journal.read().log.entries
     except ainet.InputError:
         assert not service.requests()
-        for each in log.parent.iterdir():
-            each.unlink()
+        shutil.rmtree(log, ignore_errors=True)
         return None
 
 

@@ -50,6 +50,10 @@ def never(request, number):
     return asyncio.Event().wait()
 
 
+def stored(log):
+    return b"".join(each.read_bytes() for each in log.iterdir())
+
+
 def out(result):
     return result.terms()["out"]
 

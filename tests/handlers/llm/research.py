@@ -14,6 +14,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from real import stored
 
 HERE = Path(__file__).parent
 FLOW = HERE.parents[2] / "examples" / "flows" / "research.flow"
@@ -99,7 +100,7 @@ def test_the_research_flow_runs_and_replays_without_the_server(ain, tmp_path, mo
     assert (
         result["cost"]["usd"] == Decimal("0.004") + Decimal(result["cost"]["tokens"] + generated) / 2_000_000
     )
-    assert key.encode() not in log.read_bytes()
+    assert key.encode() not in stored(log)
 
     assert not is_ready(url)
     status, out, errors = ain("replay", FLOW, log, "--engine", "oracle", "--json")
