@@ -91,11 +91,12 @@ class _Builder:
         ]
 
     def fallback(self, cap: str, out: str) -> None:
-        """A call is given up. The next fits in the budget only if the first has released its reservation."""
-        inner, first, answer, stop, later = self.wires(5)
+        """A call is given up, unless shielded. The next fits only if that has released its reservation."""
+        inner, cancelled, first, answer, stop, later = self.wires(6)
         self.scope(cap, inner, usd=1)
         one, other = self.copies(inner)
-        self.scope(one, first, stop)
+        self.scope(one, cancelled, stop)
+        self.scope(cancelled, first, shield=self.chance.one_in(3))
         self.cells += [cell(f"Cancel {stop}"), *request(first, answer, 0)]
         self.cells += [cell(f"Gate {answer} {other} {later}"), *request(later, out, 0)]
 
