@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from ainet_lang.mailboxes import dialect
 from ainet_lang.mailboxes.compiler import compile_flow
 from ainet_semantics.files import disk, json_text, loader, writer
-from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
+from ainet_semantics.files.diagnostics import CheckError, file_error
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Source
@@ -87,9 +87,7 @@ def _well_typed(compilation: Compilation, *, may_lack_net: bool = False) -> Prog
     if not compilation.has_net and not may_lack_net:
         message = "this program has no net, so there is nothing to run"
         fix = "add one, such as `net (out: !Text) { ... }`; `ain check` needs none"
-        raise InputError(
-            Diagnostic(code="E-NET-01", file=compilation.program.source.name, message=message, help=fix)
-        )
+        raise file_error(compilation.program.source.name, "E-NET-01", message, fix)
     return compilation.program
 
 

@@ -57,10 +57,7 @@ def run(
 
         if engine != ENGINES[0]:
             bind(program, real.get("handlers") or {}, None)
-            raise usage_error(
-                ("the oracle makes no real calls"),
-                "leave out --engine, or add --simulate",
-            )
+            raise usage_error("the oracle makes no real calls", "leave out --engine, or add --simulate")
         if progress:
             real.setdefault("watch", lambda activity: progress(activity.interactions))
         bounds: dict[str, Any] = {"seed": seed, "max_steps": max_steps, "max_cells": max_cells}

@@ -25,7 +25,6 @@ from .machine.snapshots import Snapshot
 from .machine.status import status_of
 from .machine.waiting import Waiting
 from .native.tier import NativeTier
-from .rules import names
 from .words import PORT, TAG_BITS, TAG_MASK, WAIT
 
 MAX_STEPS = 10_000_000_000
@@ -222,7 +221,7 @@ class Engine:
                 self._answered_size += size_of(call.value)
             return call
         if waiter.agent is REQUEST:
-            job = names.job(waiter.name, str(waiter.data[0]), waiter.data[1])
+            job = waiter.job
             admission = Admission(job, self.accounts.verdict(waiter.scopes, waiter.price))
             if not decider.permits(admission, waiter):
                 return None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ainet_semantics.files import loader
-from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
+from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError, file_error
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir import document
 from ainet_semantics.ir.limits import Cutoff
@@ -77,9 +77,7 @@ def _compile(project: Project) -> Compilation:
         raise CheckError(*refusals.diagnostics) from None
     except Cutoff as limit:
         fix = "give the inner parts of its types names of their own"
-        raise InputError(
-            Diagnostic(code="E-LIMIT-02", file=main.source.name, message=str(limit), help=fix)
-        ) from None
+        raise file_error(main.source.name, "E-LIMIT-02", str(limit), fix) from None
     if symbols.definitions.errors:
         raise CheckError(*refusals.diagnostics)
     files = [

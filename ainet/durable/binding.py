@@ -10,9 +10,11 @@ from typing import Any, TypeAlias
 
 from ainet_impl.runtime.handlers import Handler, Reply, Request
 from ainet_impl.runtime.performing import Binding
-from ainet_impl.runtime.plain import from_plain, to_plain
+from ainet_impl.runtime.plain import fitting, to_plain
+from ainet_lang.projects.manifest import MANIFEST
 from ainet_semantics.files import json_text
 from ainet_semantics.files.diagnostics import Errors, InputError, did_you_mean, listing, quote
+from ainet_semantics.ir.document import INPUT_PREFIX
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Source
 from ainet_semantics.ir.values import Value
@@ -22,8 +24,6 @@ from ..handlers.configuration import configured
 from ..handlers.outputs import checker
 
 Handlers: TypeAlias = Mapping[str, Handler | Callable[[Any], Awaitable[Any]]]
-
-_INPUT_PREFIX = "input_"
 
 
 class Typed(str):
@@ -41,7 +41,7 @@ class _Function(Handler):
 
 def config_beside(source: str | None) -> str | None:
     """The nearest one, in the folder of the source or above it."""
-    paths = [each / "ainet.toml" for each in (Path(source), *Path(source).parents)] if source else []
+    paths = [each / MANIFEST for each in (Path(source), *Path(source).parents)] if source else []
     return next((str(path) for path in paths if os.path.isfile(path)), None)
 
 
@@ -67,7 +67,7 @@ def bind(program: Program, handlers: Handlers, config: str | None) -> dict[str, 
 def input_values(program: Program, inputs: Mapping[str, Any]) -> dict[str, Any]:
     """By op."""
     ops = {
-        op.removeprefix(_INPUT_PREFIX): op
+        op.removeprefix(INPUT_PREFIX): op
         for op, effect in program.document.effects.items()
         if effect.kind == "input"
     }
@@ -88,16 +88,10 @@ def input_values(program: Program, inputs: Mapping[str, Any]) -> dict[str, Any]:
 def output_value(program: Program, op: str, given: Any, title: str) -> Value:
     mismatch = _output_checker(program, op)
     try:
-        value = from_plain(_read(str(given), mismatch) if isinstance(given, Typed) else given)
-        problem = mismatch(to_plain(value))
-    except ValueError as error:
-        problem = str(error)
-    if problem:
-        raise usage_error(
-            f"{title} does not fit: {problem}",
-            f"give a value of the type {quote(str(program.document.effects[op].output or 'Any'))}",
-        )
-    return value
+        return fitting(_read(str(given), mismatch) if isinstance(given, Typed) else given, mismatch)
+    except ValueError as problem:
+        fix = f"give a value of the type {quote(str(program.document.effects[op].output or 'Any'))}"
+        raise usage_error(f"{title} does not fit: {problem}", fix) from None
 
 
 def _read(text: str, mismatch: Callable[[Any], str | None]) -> Any:

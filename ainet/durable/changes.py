@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from ainet_impl.runtime.journal import refusal
 from ainet_impl.runtime.records import Header
 from ainet_semantics.files import json_text, loader
+from ainet_semantics.files.diagnostics import file_error
 from ainet_semantics.files.writer import fingerprint
 from ainet_semantics.ir.expressions import abridge
 from ainet_semantics.ir.program import Program
@@ -38,7 +38,7 @@ def unchanged(log: str, before: Program, now: Program) -> Program:
         f"the program has changed since this run began, first at "
         f"{place.source.name}:{place.line}: {_text(was)} is now {_text(has)}"
     )
-    raise refusal(
+    raise file_error(
         log,
         "E-LOG-04",
         message,

@@ -21,6 +21,7 @@ from ainet_impl.runtime.performing import Binding
 from ainet_impl.runtime.records import Entries, Header, History
 from ainet_impl.runtime.tally import Activity
 from ainet_semantics.files import disk, json_text
+from ainet_semantics.files.diagnostics import file_error
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.files.writer import fingerprint
 from ainet_semantics.ir.costs import FREE, Cost
@@ -108,7 +109,7 @@ async def aresume(
                     "put it back; or finish the program that the log records, with --as-recorded "
                     "and perhaps --config"
                 )
-                raise journals.refusal(journal.path, "E-LOG-04", message, fix)
+                raise file_error(journal.path, "E-LOG-04", message, fix)
             program = changes.unchanged(journal.path, program, load(header.source))
         bindings = bind(program, handlers or {}, os.fspath(config) if config else header.config)
         return await _go(program, journal, history, bindings, dispatcher, watch, bounds)

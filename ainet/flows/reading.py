@@ -6,7 +6,7 @@ from importlib import resources
 
 from ainet_lang.mailboxes import spec
 from ainet_lang.mailboxes.compiler import FlowSource
-from ainet_semantics.files.diagnostics import Diagnostic, InputError
+from ainet_semantics.files.diagnostics import file_error
 from ainet_semantics.ir.program import Program
 
 from ..loading import ProgramLike, loads, read
@@ -22,7 +22,7 @@ def load_flow(flow: ProgramLike) -> tuple[Program, FlowSource]:
     if not isinstance(program.source, FlowSource):
         message = "this is neither Flow v0.1 nor a FlowSpec, so it has no mailboxes to schedule"
         fix = "use `ain run` and `ain replay` for a net, for Core and for the newer Flow"
-        raise InputError(Diagnostic(code="E-USAGE-01", file=program.source.name, message=message, help=fix))
+        raise file_error(program.source.name, "E-USAGE-01", message, fix)
     return program, program.source
 
 

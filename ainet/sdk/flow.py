@@ -11,8 +11,8 @@ from typing import Any
 from msgspec import structs
 
 from ainet_impl.runtime.handlers import Failure
-from ainet_impl.runtime.journal import Journal, refusal
-from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
+from ainet_impl.runtime.journal import Journal
+from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError, file_error
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.program import Program
 from ainet_types.report import Report
@@ -90,7 +90,7 @@ class Flow(Builder):
                     await stepper.recall(history.log.entries)
                 except Failure as failure:
                     fix = "undo the change to its code; or let its stage fail, with `rehearse=False`"
-                    raise refusal(path, "E-LOG-04", failure.reason, fix) from None
+                    raise file_error(path, "E-LOG-04", failure.reason, fix) from None
             return Result(await runs.aresume(log, handlers=serving, **options), self._outputs)
 
     def replay(self, log: FilePath, **options: Any) -> Result:

@@ -10,6 +10,7 @@ from ainet_semantics.ir.costs import FREE
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.values import Value
 
+from ..rules import names
 from ..rules.kinds import Kind, Kinds
 from ..rules.names import child
 from ..words import HALF_NAME_BITS, IMMEDIATE_BITS, INTEGER, PORT, TAG_BITS, TAG_MASK, WAIT
@@ -36,6 +37,10 @@ class Waiter:
         self.scopes: Any = ()  # this and the rest are of a call
         self.price = FREE
         self.hung = False
+
+    @property
+    def job(self) -> str:
+        return names.job(self.name, str(self.data[0]), self.data[1])
 
 
 class Cells:

@@ -15,7 +15,7 @@ from ainet_semantics.ir.log import Admission, Call, Cancellation, Choice, Entry,
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.values import Value
 
-from ..rules import formulas, names
+from ..rules import formulas
 from .accounts import Accounts, of_input, pricer
 from .cells import Waiter
 
@@ -44,7 +44,7 @@ class Simulation:
 
     def call(self, pending: Waiter) -> Call | None:
         op, request = str(pending.data[0]), pending.data[1]
-        call = names.job(pending.name, op, request), op, request
+        call = pending.job, op, request
         is_abandoned = self._accounts.is_cancelled(pending.scopes)
         ways: list[_Way | None] = [None] if is_abandoned or pending.arrived else []
         ways = [*self._ways[op] * (not pending.hung), *ways]
@@ -100,13 +100,13 @@ class Replay:
         self._accounts = accounts
         self._calls = {entry.job: entry for entry in log.entries if isinstance(entry, Call)}
         self._choices = {entry.cell: entry for entry in log.entries if isinstance(entry, Choice)}
-        jobs = (names.job(each.name, str(each.data[0]), each.data[1]) for each in under_way if each.scopes)
+        jobs = (each.job for each in under_way if each.scopes)
         admitted = [Admission(job, "started") for job in jobs]
         self._in_order = deque(in_scopes([*admitted, *log.entries])[len(admitted) :])
         self._early: dict[tuple[type, str], Waiter] = {}
 
     def call(self, pending: Waiter) -> Call | None:
-        call = self._calls.get(names.job(pending.name, str(pending.data[0]), pending.data[1]))
+        call = self._calls.get(pending.job)
         if call is None or (pending.scopes and not self._is_due(call, pending)):
             return None
         if self._accounts.is_cancelled(pending.scopes):

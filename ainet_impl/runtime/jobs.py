@@ -12,7 +12,6 @@ from ainet_semantics.ir.values import Value
 
 from ..machine.accounts import Accounts
 from ..machine.cells import Waiter
-from ..rules import names
 from .records import Answer, Intent, bill
 
 
@@ -75,7 +74,7 @@ class Jobs:
 
     def _open(self, pending: Waiter) -> Job:
         op, request = str(pending.data[0]), pending.data[1]
-        name = names.job(pending.name, op, request)
+        name = pending.job
         job = self.open[pending] = Job(
             name, op, request, pending, self._intents.pop(name, None), self._answers.pop(name, None)
         )

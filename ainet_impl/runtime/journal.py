@@ -1,7 +1,7 @@
 """The durable log of a real run: batches in SQLite, each chained to the one before by a hash.
 
-It is a folder, so that a move or a copy takes the WAL along. Without that, finished calls would be
-  made again.
+It is a folder, so that a move or a copy takes the WAL along. Without that, finished calls would be made
+again.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 
 from ainet_semantics.files import json_text
-from ainet_semantics.files.diagnostics import Diagnostic, InputError
+from ainet_semantics.files.diagnostics import InputError, file_error
 from ainet_semantics.files.log_file import with_values
 from ainet_semantics.ir.source import Source
 
@@ -56,7 +56,7 @@ class Journal:
         self._seal: Seal | None = None
         with self._explaining("open"):
             if not Path(path, DATABASE).exists():
-                raise refusal(
+                raise file_error(
                     path,
                     "E-LOG-01",
                     "this is not the log of a real run",
@@ -80,7 +80,7 @@ class Journal:
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                     raise
-                raise refusal(
+                raise file_error(
                     self.path, "E-LOG-03", "another process is running this log", "wait for it, or stop it"
                 ) from None
 
@@ -129,10 +129,10 @@ class Journal:
                 self._chain = sha256(self._chain + body).digest()
                 if chain != self._chain:
                     message = f"the log is damaged: write {len(bodies):,} does not match its checksum"
-                    raise refusal(self.path, "E-LOG-02", message, _RESTORE)
+                    raise file_error(self.path, "E-LOG-02", message, _RESTORE)
                 bodies.append(body)
         if not bodies:
-            raise refusal(self.path, "E-LOG-02", "the log is damaged: it has no header", _RESTORE)
+            raise file_error(self.path, "E-LOG-02", "the log is damaged: it has no header", _RESTORE)
         self._writes = len(bodies)
 
         def batch(index: int) -> Batch:
@@ -162,14 +162,14 @@ class Journal:
                 for name in ("application_id", "user_version")
             )
         if application != _APPLICATION:
-            raise refusal(
+            raise file_error(
                 self.path,
                 "E-LOG-01",
                 "this is not the log of a real run",
                 "if its run died this early, it made no call: start it anew",
             )
         if version != JOURNAL_VERSION:
-            raise refusal(
+            raise file_error(
                 self.path,
                 "E-VERSION-01",
                 f"this release does not know version {version} of the log",
@@ -191,8 +191,8 @@ class Journal:
     def _checkpoint(self, writes: int) -> Checkpoint | None:
         """It only saves time. So one that is damaged, or another engine's, is passed over."""
         query = """
-            SELECT CAST(kept.body AS BLOB), kept.chain, writes.chain FROM checkpoint AS kept JOIN
-              writes USING (number)
+            SELECT CAST(kept.body AS BLOB), kept.chain, writes.chain FROM checkpoint AS kept
+            JOIN writes USING (number)
             WHERE engine = ? AND number < ?"""
         with self._explaining("read"):
             found = self._database.execute(query, (engine_digest(), writes)).fetchall()
@@ -216,7 +216,7 @@ class Journal:
 
     def _decode(self, stored: bytes, kind: type[T]) -> T:
         if (body := self._seal.open(stored) if self._seal else stored) is None:
-            raise refusal(
+            raise file_error(
                 self.path,
                 "E-LOG-05",
                 f"the log is encrypted, and {KEY_VARIABLE} does not hold its key",
@@ -227,7 +227,7 @@ class Journal:
                 json_text.parse(Source(self.path, body.decode())), kind, builtin_types=(Decimal,)
             )
         except (msgspec.ValidationError, UnicodeDecodeError) as error:
-            raise refusal(self.path, "E-LOG-02", f"the log is damaged: {error}", _RESTORE) from None
+            raise file_error(self.path, "E-LOG-02", f"the log is damaged: {error}", _RESTORE) from None
 
     @contextmanager
     def _explaining(self, verb: str) -> Iterator[None]:
@@ -237,13 +237,13 @@ class Journal:
             self._open.close()
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise refusal(self.path, "E-LOG-02", f"the log is damaged: {error}", _RESTORE) from None
+                raise file_error(self.path, "E-LOG-02", f"the log is damaged: {error}", _RESTORE) from None
             fix = (
                 "make room on the disk, and go on with `ain resume`"
                 if verb == "write" and code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
                 else "check the path and its permissions"
             )
-            raise refusal(self.path, "E-FILE-01", f"cannot {verb} the log: {error}", fix) from None
+            raise file_error(self.path, "E-FILE-01", f"cannot {verb} the log: {error}", fix) from None
 
 
 def create(path: str) -> Journal:
@@ -257,9 +257,5 @@ def create(path: str) -> Journal:
             if isinstance(error, FileExistsError)
             else "check the path and its permissions"
         )
-        raise refusal(path, "E-FILE-01", f"cannot make the log: {error.strerror}", fix) from None
+        raise file_error(path, "E-FILE-01", f"cannot make the log: {error.strerror}", fix) from None
     return Journal(path)
-
-
-def refusal(path: str, code: str, message: str, fix: str) -> InputError:
-    return InputError(Diagnostic(code=code, file=path, message=message, help=fix))

@@ -87,7 +87,7 @@ class LiveRun:
             raise
         finally:
             await self._stop(lambda job: True)
-        self._tally.cost()
+        self._tally.catch_up()
         overruns = [
             f"A call of {op} cost more than its effect's `cost`, so budgets did not bound it."
             for op in self._tally.overruns
@@ -105,7 +105,7 @@ class LiveRun:
             if len(engine.entries) < self._written:
                 missing = next(each for each in self._logged.entries if each not in engine.entries)
                 raise ReplayError(f"the run has no place for this entry of the log: {missing}")
-            self._tally.cost()  # before the entries are put in the order of the log
+            self._tally.catch_up()  # before the entries are put in the order of the log
             engine.entries[:] = self._logged.entries
             engine.hand_over(self._jobs)
             while await self._turn():
@@ -199,7 +199,8 @@ class LiveRun:
 
     def _expire(self, job: Job) -> None:
         if not (job.task or job.answer or job.is_in_doubt or self._is_stopping):
-            self._answer(job, Answer(job.id, "error", DENIED, bool(job.intent and not job.intent.human)))
+            performed, _ = job.bill
+            self._answer(job, Answer(job.id, "error", DENIED, performed))
 
     def _queue(self, job: Job) -> None:
         limit = self._bindings[job.op].handler.concurrency
@@ -261,19 +262,12 @@ class LiveRun:
         self._running.remove(job)
         if job.op in self._bindings:
             self._dispatcher.release(job.op)
-        if not task.cancelled():
-            error = task.exception()
-            self._answer(
-                job,
-                Answer(job.id, "error", f"the handler raised {type(error).__name__}")
-                if error
-                else task.result(),
-            )
-        elif not job.is_told_to_stop:
-            self._answer(job, Answer(job.id, "error", "the handler raised CancelledError"))
-        else:
+        if task.cancelled() and job.is_told_to_stop:
             self._engine.waiting.queue(job.pending)
             self._wake.set()
+            return
+        error = asyncio.CancelledError() if task.cancelled() else task.exception()
+        self._answer(job, Answer(job.id, "error", performing.raised(error)) if error else task.result())
 
     def _answer(self, job: Job, answer: Answer) -> None:
         job.answer = answer
@@ -308,11 +302,7 @@ class LiveRun:
         still_open = Batch(interactions=engine.interactions, deadlines=self._deadlines)
         still_open.intents = [job.intent for job in begun if job.intent]
         still_open.answers = [job.answer for job in begun if job.answer]
-        still_open.doubts = [
-            (each.job, each.retries)
-            for each in still_open.intents
-            if each.job in self._asked and not each.human
-        ]
+        still_open.doubts = [(job.id, job.intent.retries) for job in begun if job.intent and job.is_in_doubt]
         self._journal.keep(engine.snapshot(), still_open, self._tally)
 
     @property

@@ -14,7 +14,7 @@ from ainet_semantics.ir.costs import DENIED, is_amount
 from ainet_semantics.ir.values import Number, Value, number
 
 from .handlers import Failure, Handler, Reply, Request
-from .plain import from_plain, to_plain
+from .plain import fitting, from_plain
 from .records import Answer
 
 _logger = logging.getLogger("ainet")
@@ -48,9 +48,10 @@ async def perform(
         else:
             _take(answer, outcome.value, binding)
     except Exception as error:
-        # Its text may hold a credential, so only its class reaches the journal.
-        answer.value = DENIED if limit.expired() else f"the handler raised {type(error).__name__}"
-        if not limit.expired():
+        if limit.expired():
+            answer.value = DENIED
+        else:
+            answer.value = raised(error)
             _logger.exception("The handler of %s failed", request.op)
     answer.latency = _seconds(time.monotonic() - started)
     return answer
@@ -71,16 +72,16 @@ def read_clock(job: str, question: Any) -> Answer:
     return Answer(job, "ok", from_plain({"now": at, "passed": at - question["since"] >= question["seconds"]}))
 
 
+def raised(error: BaseException) -> str:
+    """Its text may hold a credential, so only its class reaches the journal."""
+    return f"the handler raised {type(error).__name__}"
+
+
 def _take(answer: Answer, data: Any, binding: Binding) -> None:
     try:
-        value = from_plain(data)
-        problem = binding.mismatch(to_plain(value))
-    except ValueError as error:
-        problem = str(error)
-    if problem:
+        answer.end, answer.value = "ok", fitting(data, binding.mismatch)
+    except ValueError as problem:
         answer.value = f"bad answer: {problem}"
-    else:
-        answer.end, answer.value = "ok", value
 
 
 def _amount(amount: object) -> Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -25,6 +26,14 @@ def from_plain(data: Any) -> Value:
         return _value(msgspec.to_builtins(data, builtin_types=(Decimal,), str_keys=True), MAX_LOGGED_NESTING)
     except (TypeError, RecursionError, Cutoff) as error:
         raise ValueError(str(error)) from None
+
+
+def fitting(data: Any, mismatch: Callable[[Any], str | None]) -> Value:
+    """As `from_plain`, for a value of one type. Raises ValueError with what `mismatch` says of it."""
+    value = from_plain(data)
+    if problem := mismatch(to_plain(value)):
+        raise ValueError(problem)
+    return value
 
 
 def _value(data: Any, room: int) -> Value:

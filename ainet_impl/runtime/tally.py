@@ -25,9 +25,8 @@ class Tally:
     """`recent` grows. Each of its entries is looked at once."""
 
     def __init__(self, recent: Sequence[Entry], accounts: Accounts, checkpoint: Checkpoint | None) -> None:
-        self.overruns = dict.fromkeys(
-            checkpoint.overruns if checkpoint else ()
-        )  # ops that cost more than was reserved
+        # The ops that cost more than was reserved.
+        self.overruns = dict.fromkeys(checkpoint.overruns if checkpoint else ())
         self._recent, self._accounts, self._counted = recent, accounts, 0
         self._earlier, self._cost = (checkpoint.entries, Cost(*checkpoint.cost)) if checkpoint else (0, FREE)
 
@@ -36,12 +35,15 @@ class Tally:
         return self._earlier + len(self._recent)
 
     def cost(self) -> Cost:
+        self.catch_up()
+        return self._cost
+
+    def catch_up(self) -> None:
         calls = [entry for entry in self._recent[self._counted :] if isinstance(entry, Call)]
         self.overruns.update(
             (call.op, None) for call in calls if (call.usd or call.tokens) and self._overran(call)
         )
         self._cost, self._counted = self._cost.plus(total(call.cost for call in calls)), len(self._recent)
-        return self._cost
 
     def _overran(self, call: Call) -> bool:
         """An effect need state no price in what nothing limits."""

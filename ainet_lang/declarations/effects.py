@@ -16,7 +16,6 @@ from ainet_types.types.data import ANY
 from .. import library
 from ..emitting.assembly import Assembly
 from ..errors import refusal
-from ..flows.lowering import INPUT_PREFIX
 from ..syntax.tree import Argument, EffectDeclaration, Term
 from ..terms import evaluation, values
 from ..terms.scope import Scope, Unit
@@ -36,7 +35,7 @@ def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembl
             assembly.places[(*path, key)] = written.place
     if effect.outcomes is None:
         outcomes = implied_outcomes(
-            op.removeprefix(INPUT_PREFIX) if effect.kind else op,
+            op.removeprefix(document.INPUT_PREFIX) if effect.kind else op,
             definitions.data(effect.output) if effect.output else ANY,
             tests,
         )

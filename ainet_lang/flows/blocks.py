@@ -130,24 +130,19 @@ class Block:
         node = whole = Node(name, building.unit(name.place))
         if isinstance(source, flow.With):
             inner = Block(context, source.items)
-            if inner.exports(source.place) and "core" in given:
+            whole, term = self._enclosed(inner, source.place, node)
+            if whole is not node and "core" in given:
                 message = "the stages of this block are used outside it, so nothing can take its place"
                 raise refusal(given["core"].place, "E-FLOW-02", message, "put `core:` after those stages")
-            whole, term = self._enclosed(inner, source.place, node)
             term = wrappers.with_modifiers(term, source.modifiers, len(inner.nodes) > 1)
         else:
             term = self._source(source, node)
         fed = [each for each in distinct(arrows) if each.name not in {needed.name for needed in whole.needs}]
         term = given.get("core") or self._fed(node, term, fed)
         is_group = "core" not in given and not isinstance(source, Term | flow.Join)
-        needs = [
-            each
-            for part in (
-                *[term] * (not is_group),
-                *(given[key] for key in ("retry", "timeout") if key in given),
-            )
-            for each in context.needs(part)
-        ]
+        settings = [given[key] for key in ("retry", "timeout") if key in given]
+        parts = settings if is_group else [term, *settings]
+        needs = [each for part in parts for each in context.needs(part)]
         whole.waits_for = distinct([*whole.waits_for, *fed, *needs])
         if not is_group:
             mistakes.refuse_catching(term, needs)

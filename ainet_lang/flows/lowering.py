@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ainet_semantics.files.diagnostics import CheckError, did_you_mean, quote
+from ainet_semantics.ir.document import INPUT_PREFIX
 from ainet_semantics.ir.source import Place
 from ainet_types.notation.parsing import written
 
@@ -19,7 +20,6 @@ from .blocks import Block
 from .callees import Callees
 from .contexts import Context
 
-INPUT_PREFIX = "input_"
 _MAX_NESTING = 24
 
 

@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ainet_semantics.files import disk
-from ainet_semantics.files.diagnostics import Diagnostic, InputError, diagnose_at, did_you_mean, quote
+from ainet_semantics.files.diagnostics import (
+    InputError,
+    diagnose_at,
+    did_you_mean,
+    file_error,
+    quote,
+)
 from ainet_semantics.ir.source import Source
 
 from ..syntax.parser import parse
@@ -56,7 +62,7 @@ def from_source(source: Source) -> Project:
 
 
 def _project_error(path: str, message: str, fix: str) -> InputError:
-    return InputError(Diagnostic(code="E-PROJECT-01", file=path, message=message, help=fix))
+    return file_error(path, "E-PROJECT-01", message, fix)
 
 
 def _enclosing_package(path: str) -> Manifest | None:
@@ -113,7 +119,7 @@ class _Reader:
         if self.characters > MAX_SOURCE_CHARACTERS:
             message = f"the source is longer than the limit of {MAX_SOURCE_CHARACTERS:,} characters"
             fix = "let rules build the repeated parts, and keep large data outside the program"
-            raise InputError(Diagnostic(code="E-LIMIT-01", file=source.name, message=message, help=fix))
+            raise file_error(source.name, "E-LIMIT-01", message, fix)
         folder = package.folder if package else self.beside_main
         title = Path(os.path.relpath(source.name or ".", folder or ".")).as_posix()
         if package and package is not self.root:

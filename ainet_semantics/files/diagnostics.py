@@ -105,6 +105,11 @@ def listing(names: Iterable[str]) -> str:
     return ", ".join(map(quote, names[:12])) + (", ..." if len(names) > 12 else "") or "none"
 
 
+def file_error(name: str, code: str, message: str, fix: str) -> InputError:
+    """About a file as a whole, with no place in it."""
+    return InputError(Diagnostic(code=code, file=name, message=message, help=fix))
+
+
 def did_you_mean(name: str, candidates: Iterable[str], otherwise: str) -> str:
     import difflib
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from ..ir.limits import MAX_FILE_BYTES
 from ..ir.source import Source, Span
-from .diagnostics import Diagnostic, InputError, diagnose
+from .diagnostics import Diagnostic, InputError, diagnose, file_error
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -19,7 +19,7 @@ def read(path: FilePath) -> Source:
         with open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise _file_error(name, "read", error) from None
+        raise _system_error(name, "read", error) from None
     check_size(name, len(data))
     try:
         return Source(name, data.decode(json.detect_encoding(data)))
@@ -36,14 +36,14 @@ def write(path: FilePath, data: bytes) -> None:
         with open(path, "wb") as file:
             file.write(data)
     except OSError as error:
-        raise _file_error(os.fspath(path), "write", error) from None
+        raise _system_error(os.fspath(path), "write", error) from None
 
 
 def make_folder(path: FilePath) -> None:
     try:
         os.makedirs(path, exist_ok=True)
     except OSError as error:
-        raise _file_error(os.fspath(path), "make a folder of", error) from None
+        raise _system_error(os.fspath(path), "make a folder of", error) from None
 
 
 def check_size(name: str, size: int) -> None:
@@ -60,13 +60,9 @@ def check_not_source(output: FilePath, source: Source) -> None:
     for name in source.files:
         if os.path.exists(output) and os.path.exists(name) and os.path.samefile(output, name):
             message = "the output would overwrite the program"
-            raise InputError(
-                Diagnostic(code="E-FILE-01", file=name, message=message, help="choose another path")
-            )
+            raise file_error(name, "E-FILE-01", message, "choose another path")
 
 
-def _file_error(name: str, verb: str, error: OSError) -> InputError:
+def _system_error(name: str, verb: str, error: OSError) -> InputError:
     message = f"cannot {verb} the file: {error.strerror}"
-    return InputError(
-        Diagnostic(code="E-FILE-01", file=name, message=message, help="check the path and its permissions")
-    )
+    return file_error(name, "E-FILE-01", message, "check the path and its permissions")

@@ -14,7 +14,7 @@ from ..ir.limits import MAX_LOGGED_NESTING, Cutoff
 from ..ir.log import LOG_VERSION, Call, Entry, Log
 from ..ir.source import Source
 from . import disk, json_text, shape
-from .diagnostics import Diagnostic, Errors, InputError
+from .diagnostics import Errors, InputError, file_error
 
 _RESTORE = "restore the log, or record the run again"
 
@@ -33,7 +33,7 @@ def write_log(log: Log, path: disk.FilePath) -> None:
         if isinstance(call, Call) and max(map(values.depth, (call.input, call.value))) > MAX_LOGGED_NESTING:
             message = f"a value of call `{call.op}` is nested more than {MAX_LOGGED_NESTING} deep"
             fix = "pass flatter values to calls, or run without a log"
-            raise InputError(Diagnostic(code="E-LIMIT-02", file=name, message=message, help=fix))
+            raise file_error(name, "E-LIMIT-02", message, fix)
     empty = _LogFile("ainet-log", LOG_VERSION, _checksum(log), structs.replace(log, entries=()))
     head, tail = json_text.encode(empty).rsplit(b"[]", 1)
     data = b"%s[\n%s\n]%s\n" % (head, b",\n".join(map(json_text.encode, log.entries)), tail)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 FORMAT_VERSION = 1
+INPUT_PREFIX = "input_"  # in the op that asks for an input of a flow
 
 _Expression: TypeAlias = Annotated[Any, Meta(extra_json_schema={"$ref": "#/$defs/Expression"})]
 _Amount: TypeAlias = Annotated[Any, Meta(extra_json_schema={"type": "number", "minimum": 0})]

@@ -8,7 +8,7 @@ from typing import Any
 import graphviz
 
 from ..files import disk
-from ..files.diagnostics import Diagnostic, InputError, printable
+from ..files.diagnostics import Diagnostic, InputError, file_error, printable
 from ..ir.expressions import abridge
 
 FORMATS = ("dot", "svg", "png")
@@ -59,7 +59,7 @@ def format_of(path: disk.FilePath) -> str:
     if format not in FORMATS:
         message = "the file's ending names no picture format"
         fix = "end it in .svg, .png or .dot"
-        raise InputError(Diagnostic(code="E-USAGE-01", file=os.fspath(path), message=message, help=fix))
+        raise file_error(os.fspath(path), "E-USAGE-01", message, fix)
     return format
 
 

@@ -97,7 +97,7 @@ BUGS = {
     ),
     "replay hands out answers in order": (
         "machine.decisions",
-        "call = self._calls.get(names.job(pending.name, str(pending.data[0]), pending.data[1]))",
+        "call = self._calls.get(pending.job)",
         "call = self._calls.pop(next(iter(self._calls), None), None)",
     ),
     "Era can win a Select": ("machine.waiting", 'if name == "Select" and agent is ERA:', "if False:"),
