@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from ainet_impl.runtime.handlers import Failure, Handler, Human, Reply, Request
 from ainet_semantics.explaining.steps import Step
 from ainet_semantics.explorer.confluence import Confluence
-from ainet_semantics.explorer.exploration import Exploration
-from ainet_semantics.explorer.survey import Progress
+from ainet_semantics.explorer.results import Exploration, PropertyResult
+from ainet_semantics.explorer.search.watchdog import Progress
 from ainet_semantics.explorer.traces import Trace
 from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
 from ainet_semantics.files.schema import json_schema
@@ -22,7 +22,7 @@ from .checking import check, dual
 from .codes import explain
 from .costing import cost
 from .drawing import render, render_states, render_trace
-from .exploring import confluence, explore
+from .exploring import confluence, explore, export_states, export_trace
 from .flows import FlowRun, Schedules, demo_flow, explore_flow, flowspec, replay_flow, run_flow
 from .loading import dumps, load, loads
 from .optimising import optimise
@@ -73,6 +73,7 @@ __all__ = [
     "Outcome",
     "Program",
     "Progress",
+    "PropertyResult",
     "RealRun",
     "ReplayError",
     "Reply",
@@ -94,6 +95,8 @@ __all__ = [
     "explain",
     "explore",
     "explore_flow",
+    "export_states",
+    "export_trace",
     "flowspec",
     "json_schema",
     "ledger",

@@ -5,9 +5,7 @@ from __future__ import annotations
 import os
 from itertools import islice
 
-from msgspec import structs
-
-from ainet_semantics.explorer.traces import NotEnabled, Trace, plain_trace
+from ainet_semantics.explorer.traces import NotEnabled, Trace, plain_trace, start_of
 from ainet_semantics.files import disk
 from ainet_semantics.files.diagnostics import Diagnostic, InputError
 from ainet_semantics.files.disk import FilePath
@@ -56,9 +54,7 @@ def render_trace(
     if len(trace.steps) > MAX_DRAWN_STEPS:
         message = f"the trace has more than {MAX_DRAWN_STEPS} steps"
         raise InputError(Diagnostic(code="E-LIMIT-04", message=message, help=_DRAW_BY_HAND))
-    # The trace itself shows how many faults of the network it needs.
-    start.duplicates_left = start.migrations_left = len(trace.steps)
-    start.world = structs.replace(start.world, dedup=trace.safeguards[0], fencing=trace.safeguards[1])
+    start = start_of(trace, start.world.program)
     try:
         plain_trace(start, [step.identity for step in trace.steps])
     except NotEnabled:

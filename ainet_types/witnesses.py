@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ainet_semantics.explorer.scouting import Scout
-from ainet_semantics.explorer.survey import Bounds, Survey
+from ainet_semantics.explorer.chance.scouting import Scout
+from ainet_semantics.explorer.search.survey import Survey
+from ainet_semantics.explorer.search.watchdog import Bounds
 from ainet_semantics.explorer.traces import Trace, follow, trace_to_fault
 from ainet_semantics.ir.agents import ERA, PENDING
 from ainet_semantics.ir.program import Program
@@ -37,8 +38,8 @@ class Search:
         """It stops once it has found each status that is `wanted`."""
         self._program, self._declarations = program, declarations
         self._start = initial_net(world_of_outcomes(program))
-        self._survey = survey = Survey(self._start, _BOUNDS, outcomes_to_keep=_MOST_OUTCOMES)
-        self._scout = Scout(self._start, _BOUNDS)
+        self._survey = survey = Survey.basic(self._start, _BOUNDS, _MOST_OUTCOMES)
+        self._scout = Scout(self._start, survey.model.watchdog)
         survey.advance(work=_WORK + 3 * len(self._start.cells), until=lambda: wanted <= survey.faults.keys())
         if not survey.finished and not wanted <= survey.faults.keys():
             self._scout.advance(_SCOUT_WORK)
@@ -71,7 +72,7 @@ class Search:
         program, survey = self._program, self._survey
         takes_input = any(not emits(port) for port in self._declarations.free.values())
         is_closed = bool(program.net.cells) and not program.capabilities() and not takes_input
-        if not (survey.finished and is_closed) or "stuck" in survey.faults or survey.outcomes["waiting"]:
+        if not (survey.finished and is_closed) or "stuck" in survey.faults or survey.outcomes.nets["waiting"]:
             return False
         written = program.document.net
         return set(written.free) == set(written.outputs) or self._ends_with_no_receiver()
@@ -84,14 +85,14 @@ class Search:
             and not self._survey.search.cycles()
             and not any(
                 cell.agent.waiter or cell.agent in receivers
-                for nets in self._survey.outcomes.values()
-                for net in nets
+                for nets in self._survey.outcomes.nets.values()
+                for net in nets.values()
                 for cell in net.members()
             )
         )
 
     def _kept_every_outcome(self) -> bool:
-        return sum(map(len, self._survey.outcomes.values())) == len(self._survey.outcome_keys)
+        return sum(map(len, self._survey.outcomes.nets.values())) == self._survey.outcomes.count()
 
     @property
     def outputs_fit(self) -> bool:
@@ -109,8 +110,8 @@ class Search:
         )
 
     def _outputs(self) -> Iterator[tuple[str, Cell]]:
-        for nets in self._survey.outcomes.values():
-            for net in nets:
+        for nets in self._survey.outcomes.nets.values():
+            for net in nets.values():
                 for name, port in zip(
                     self._program.document.net.free, net.cells[INTERFACE].ports, strict=True
                 ):

@@ -7,26 +7,40 @@ from typing import Any, TypeVar
 
 import click
 
-from ainet_semantics.explorer.survey import Progress
+from ainet_semantics.explorer.results import Exploration
+from ainet_semantics.explorer.search.watchdog import Progress
 
 from .. import exploring
-from ..exploring import BOUNDS, MAX_OUTCOMES, PROPERTIES
+from ..exploring import BOUNDS, MAX_OUTCOMES
 from ..flows import explore_flow
 from ..flows.reading import is_flow
 from ..loading import load
+from ..running import ENGINES
 from . import flows, reports
 from .terminal import Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
 
 F = TypeVar("F", bound=Callable[..., Any])
 _COUNT, _BOUND = click.IntRange(min=0), click.IntRange(min=1)
+_PATH = click.Path(readable=False)
+_FAULTS = {
+    "duplicates": "Duplicate packets",
+    "losses": "Lost packets",
+    "partitions": "Nodes cut off",
+    "migrations": "Migrations",
+    "crashes": "Crashes of a node",
+}
+_NOT_FOR_A_GRAPH = ("require", "keep_going", "engine", "max_outcomes", "checkpoint", "random", "seed")
 
 
 def network_options(command: F) -> F:
     for option in (
+        click.option("--retransmission/--no-retransmission", default=True, help="Send lost packets again."),
         click.option("--fencing/--no-fencing", default=True, help="Refuse writes under an old lease."),
         click.option("--dedup/--no-dedup", default=True, help="Drop packets that arrive twice."),
-        click.option("--migrations", type=_COUNT, default=0, help="Migrations allowed in one run."),
-        click.option("--duplicates", type=_COUNT, default=0, help="Duplicate packets allowed in one run."),
+        *(
+            click.option(f"--{name}", type=_COUNT, default=0, help=f"{what} allowed in one run.")
+            for name, what in reversed(_FAULTS.items())
+        ),
     ):
         command = option(command)
     return command
@@ -34,6 +48,7 @@ def network_options(command: F) -> F:
 
 def _bound_options(command: F) -> F:
     for option in (
+        click.option("--max-memory", type=float, default=BOUNDS.max_memory, help="Bound on memory, in MB."),
         click.option("--max-seconds", type=float, default=BOUNDS.max_seconds, help="Bound on time."),
         click.option("--max-cells", type=_BOUND, default=BOUNDS.max_cells, help="Bound on a net's growth."),
         click.option("--max-states", type=_BOUND, default=BOUNDS.max_states, help="Bound on states."),
@@ -45,21 +60,43 @@ def _bound_options(command: F) -> F:
 @click.command()
 @file_argument
 @json_option
+@click.option(
+    "--require", metavar="PROPERTY", multiple=True, help="Such as 'always count(performed(pay)) <= 1'."
+)
 @click.option("--keep-going", is_flag=True, help="Finish the search even after a fault.")
 @click.option("--reduction/--no-reduction", default=True, help="Without it, every state is visited.")
-@click.option("--require", type=click.Choice(PROPERTIES), multiple=True, help="A property that must hold.")
+@click.option(
+    "--engine", type=click.Choice(ENGINES), default=ENGINES[0], help="`oracle` never uses compiled code."
+)
 @click.option("--max-outcomes", type=_COUNT, default=MAX_OUTCOMES, help="How many outcomes to list.")
 @_bound_options
 @network_options
-def explore(file: str, as_json: bool, **options: Any) -> Exit:
+@click.option("--checkpoint", type=_PATH, help="Keep the search here, and go on from it if it is there.")
+@click.option("--random", type=_BOUND, metavar="RUNS", help="Make random runs in place of a search.")
+@click.option("--seed", type=_COUNT, default=0, help="Chooses the random runs.")
+@click.option("--itf", type=_PATH, help="Write the counterexample here, in the Informal Trace Format.")
+@click.option("--aut", type=_PATH, help="Write the state graph here, in the Aldebaran format.")
+def explore(file: str, as_json: bool, itf: str | None, aut: str | None, **options: Any) -> Exit:
     """Search every schedule and answer for a fault."""
     program = load(file)
-    if is_flow(program):
-        with watching(_describe) as progress:
-            schedules = explore_flow(program, progress=progress, **options)
-        return flows.report_schedules(schedules, as_json)
     with watching(_describe) as progress:
-        result = exploring.explore(program, progress=progress, **options)
+        if is_flow(program):
+            schedules = explore_flow(program, progress=progress, **options)
+            result, status = schedules.exploration, flows.report_schedules(schedules, as_json)
+        else:
+            if not as_json:
+                options["max_outcomes"] = min(options["max_outcomes"], reports.MOST_OUTCOMES)
+            result = exploring.explore(program, progress=progress, **options)
+            status = _report(result, as_json)
+        if itf and result.counterexample:
+            exploring.export_trace(program, itf, trace=result.counterexample)
+        if aut:
+            shared = {name: value for name, value in options.items() if name not in _NOT_FOR_A_GRAPH}
+            exploring.export_states(program, aut, progress=progress, **shared)
+    return status
+
+
+def _report(result: Exploration, as_json: bool) -> Exit:
     if as_json:
         print_json(reports.exploration_json(result))
     else:

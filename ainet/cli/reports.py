@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
 from ainet_semantics.explaining.cells import cost_text, usd_text
 from ainet_semantics.explaining.steps import Step
 from ainet_semantics.explorer.confluence import Confluence
-from ainet_semantics.explorer.exploration import Exploration
-from ainet_semantics.explorer.money.spending import Spend
+from ainet_semantics.explorer.results import Exploration, PropertyResult, Spend
 from ainet_semantics.explorer.traces import Trace
-from ainet_semantics.files.diagnostics import listing
+from ainet_semantics.files.diagnostics import listing, quote
 from ainet_semantics.files.writer import result_net
-from ainet_semantics.ir.results import Ending, Run
+from ainet_semantics.ir.results import Ending, Outcome, Run
 from ainet_semantics.ir.values import Number
 from ainet_types.report import Report
 
-_MOST_OUTCOMES = 20
+MOST_OUTCOMES = 20
 _MOST_STEPS = 60
 _MOST_DECISIONS = 16
 _MOST_RULES = 20
@@ -48,8 +48,13 @@ def exploration_json(result: Exploration) -> dict[str, Any]:
         "cutoff": result.cutoff,
         "outcome_count": result.outcome_count,
         "outcomes_truncated": result.outcomes_truncated,
-        "outcomes": [{"status": each.status, "net": result_net(each.net)} for each in result.outcomes],
+        "more_outcomes_may_exist": result.more_outcomes_may_exist,
+        "outcomes": _outcomes_json(result.outcomes),
+        "products": _outcomes_json(result.products),
         "unfired_rules": result.unfired_rules,
+        "properties": list(map(_property_json, result.properties)),
+        "faults": result.faults._asdict(),
+        "search": result.search,
     }
     if trace := result.counterexample:
         report |= {
@@ -64,23 +69,62 @@ def exploration_json(result: Exploration) -> dict[str, Any]:
     return report
 
 
+def _outcomes_json(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+    return [{"status": each.status, "net": result_net(each.net)} for each in outcomes]
+
+
+def _property_json(result: PropertyResult) -> dict[str, Any]:
+    trace = {"trace": _trace_json(result.trace)} if result.trace else {}
+    return {
+        "name": result.name,
+        "text": result.text,
+        "holds": result.holds,
+        "vacuous": result.vacuous,
+        **trace,
+    }
+
+
+def _property_text(result: PropertyResult) -> Iterator[str]:
+    status = "unknown" if result.holds is None else "holds" if result.holds else "fails"
+    name = " ".join(result.name.split())
+    yield f"  {status:<8} {name}" + " (in no run)" * (result.holds is False and not result.trace)
+    yield from (
+        f"           but only because {quote(' '.join(each.split()))} never occurs" for each in result.vacuous
+    )
+
+
+def _outcomes_text(result: Exploration) -> Iterator[str]:
+    heading = "At least " * result.more_outcomes_may_exist + _amount_of(result.outcome_count, "outcome")
+    yield heading + (":" if result.complete else " so far:")
+    is_short = result.outcome_count > MOST_OUTCOMES and 0 < len(result.products) < MOST_OUTCOMES
+    shown = result.products if is_short else result.outcomes[:MOST_OUTCOMES]
+    for outcome in shown:
+        yield from _ending(outcome, f"  {outcome.status:<9}", _TERM_WIDTH)
+    yield from _more(0 if is_short else result.outcome_count - len(shown))
+
+
+def _amount_of(number: int, noun: str) -> str:
+    return count(number, noun) if number < 10**15 else f"About {Decimal(number):.1e} {noun}s"
+
+
 def exploration_text(result: Exploration) -> Iterator[str]:
-    yield f"{result.verdict}: {_MEANINGS[result.verdict]}"
+    bounds = [f"{name} <= {most:,}" for name, most in result.faults._asdict().items() if most]
+    yield f"{result.verdict}: {_MEANINGS[result.verdict]}" + f" (in a run, {', '.join(bounds)})" * bool(
+        bounds
+    )
     yield f"{count(result.states, 'state')}, {count(result.transitions, 'transition')}"
     if result.cutoff:
         yield f"Stopped early: {result.cutoff}."
     elif not result.complete:
         yield "Stopped at the first fault; --keep-going looks for more."
+    for each in result.properties:
+        yield from _property_text(each)
     if trace := result.counterexample:
         yield from ["", *trace.explanation, ""]
         yield "Counterexample, replayed on the oracle:" if trace.steps else "The net is so from the start."
         yield from steps_text(trace)
     if result.outcome_count:
-        yield from ["", count(result.outcome_count, "outcome") + (":" if result.complete else " so far:")]
-        shown = result.outcomes[:_MOST_OUTCOMES]
-        for outcome in shown:
-            yield from _ending(outcome, f"  {outcome.status:<9}", _TERM_WIDTH)
-        yield from _more(result.outcome_count - len(shown))
+        yield from ["", *_outcomes_text(result)]
     if result.spend and not result.counterexample:
         yield from ["", *_spend_text(result.spend)]
     if result.cycle:
@@ -195,4 +239,4 @@ def _is_generated(step: Step) -> bool:
 
 def _more(number: int) -> Iterator[str]:
     if number > 0:
-        yield f"  ... and {number:,} more"
+        yield f"  ... and {number:,} more" if number < 10**15 else "  ... and more"

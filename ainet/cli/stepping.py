@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from ainet_semantics.explaining.faults import explain
 from ainet_semantics.explaining.steps import step_text
-from ainet_semantics.explorer.reduction import is_confluent
+from ainet_semantics.explorer.reductions.persistent import is_confluent
 from ainet_semantics.files import disk
 from ainet_semantics.files.diagnostics import InputError
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.terms import read_back
-from ainet_semantics.oracle.net import Net, initial_net
+from ainet_semantics.oracle.net import Faults, Net, Safeguards, initial_net
 from ainet_semantics.oracle.relation import enabled, network_faults
 from ainet_semantics.oracle.schedule import schedule
 from ainet_semantics.oracle.simulation import simulated_world
@@ -101,10 +102,10 @@ class _Session:
 @click.command()
 @file_argument
 @network_options
-def step(file: str, duplicates: int, migrations: int, dedup: bool, fencing: bool) -> None:
+def step(file: str, **options: Any) -> None:
     """Choose each transition by hand; undo and draw."""
-    world = simulated_world(load(file), dedup=dedup, fencing=fencing)
-    session = _Session(initial_net(world, duplicates=duplicates, migrations=migrations))
+    world = simulated_world(load(file), Safeguards(*map(options.pop, Safeguards._fields)))
+    session = _Session(initial_net(world, Faults(**options)))
     print_lines([_HELP, *session.show()])
     while True:
         click.echo("> ", nl=False)

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from ainet_lang.mailboxes.streams import BUDGET_EXCEEDED, STATUS
-from ainet_semantics.explorer.exploration import Exploration
+from ainet_semantics.explorer.results import Exploration
 from ainet_semantics.files import json_text
 from ainet_semantics.files.diagnostics import Diagnostic
 from ainet_semantics.ir import document, terms

@@ -53,7 +53,11 @@ def explore_flow(flow: ProgramLike, *, max_outcomes: int = MAX_OUTCOMES, **optio
     distinct = tuple({digest(outputs): outputs for outputs in finished}.values())
     return Schedules(
         exploration=structs.replace(found, outcomes=found.outcomes[:max_outcomes]),
-        schedule_dependent=True if distinct[1:] else False if found.verdict == "ok" else None,
+        schedule_dependent=True
+        if distinct[1:]
+        else False
+        if found.verdict == "ok" and not found.outcomes_truncated
+        else None,
         outputs=distinct[: max(max_outcomes, 2)],
         failures=failures,
         diagnostics=source.warnings + tuple(diagnose_failure(source, each) for each in failures[:1]),

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 
 from msgspec import Struct
 
-from ainet_semantics.explorer import exploration
+from ainet_semantics.explorer import results
 from ainet_semantics.files.diagnostics import listing, quote
 from ainet_semantics.ir.agents import ERROR
 from ainet_semantics.ir.results import Run
@@ -51,7 +51,7 @@ def opaque(agent: Agent[Any, Any]) -> Opaque:
     )
 
 
-class Exploration(exploration.Exploration, frozen=True, kw_only=True):
+class Exploration(results.Exploration, frozen=True, kw_only=True):
     opaque: tuple[Opaque, ...]
 
     def __str__(self) -> str:

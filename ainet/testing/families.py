@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .build import Json, call, case, cell, program, request, rule, var
+from .build import MAY_FAIL, Json, call, case, cell, program, request, rule, var
 
 STAGE_AGENTS = ["Stage p cap out"]
 STAGE_RULES = [
@@ -57,6 +57,68 @@ def fan_out(calls: int) -> Json:
     return program(*cells, cell(f"Join {_wires('r', calls)} result"), outputs="result")
 
 
+def checked_fan_out(calls: int, *, counting: bool = False) -> Json:
+    """A Join whose Tuple is then looked through: for the first failure, or to count the successes."""
+    tests = [
+        cell(f"Test x{at} y{at + 1} out", so_far=0) if not at else cell(f"Item y{at} x{at} y{at + 1}")
+        for at in range(calls)
+    ]
+    more = {"+": [var("t.so_far"), 1]}
+    on_error = (
+        [cell("Next rest out", so_far=var("t.so_far"))]
+        if counting
+        else [cell("Era rest"), cell("Result out", value=False)]
+    )
+    return program(
+        *(each for index in range(calls) for each in call(f"r{index}", index)),
+        cell(f"Join {_wires('r', calls)} all"),
+        cell("Check all result"),
+        outputs="result",
+        agents=["Check p out", "Item p value rest", "End p", "Test p rest out: so_far", "Next p out: so_far"],
+        rules=[
+            rule("Check out", f"Tuple {_wires('x', calls)}", case(*tests, cell(f"End y{calls}"))),
+            rule("t:Test rest out", "Result", case(cell("Next rest out", so_far=more))),
+            rule("t:Test rest out", "Error", case(*on_error)),
+            rule("t:Next out", "Item x rest", case(cell("Test x rest out", so_far=var("t.so_far")))),
+            rule("t:Next out", "End", case(cell("Result out", value=var("t.so_far") if counting else True))),
+        ],
+    )
+
+
+def workers(count: int) -> Json:
+    """Identical calls, joined, on a budget that pays for half of them. One that fails is free."""
+    document = program(
+        *(each for index in range(count) for each in call(f"r{index}", 0)),
+        cell(f"Join {_wires('r', count)} result"),
+        outputs="result",
+        effects={"call": MAY_FAIL | {"cost": {"usd": 1}}},
+    )
+    document["net"]["budget"] = {"usd": count // 2}
+    return document
+
+
+def hops(count: int, *, messages: int = 2) -> Json:
+    """A stream of messages through relays that are on two nodes in turn."""
+    stream = [cell(f"Cons m{at} m{at + 1}", v=at, at="b") for at in range(messages)]
+    relays = [cell(f"Relay {f'h{at}' if at else 'm0'} h{at + 1}", at="ab"[at % 2]) for at in range(count)]
+    return program(
+        *stream,
+        cell(f"Nil m{messages}", at="b"),
+        *relays,
+        free=f"h{count}",
+        outputs=f"h{count}",
+        agents=["Relay p out", "Cons p tail: v", "Nil p"],
+        rules=[
+            rule(
+                "Relay out",
+                "c:Cons tail",
+                case(cell("Cons out later", v=var("c.v")), cell("Relay tail later")),
+            ),
+            rule("Relay out", "Nil", case(cell("Nil out"))),
+        ],
+    )
+
+
 def race(calls: int) -> Json:
     """The first call to answer wins, and the others are cancelled."""
     cells = [each for index in range(calls) for each in call(f"r{index}", index, cancel=f"k{index}")]
@@ -77,6 +139,52 @@ def philosophers(count: int, *, ordered: bool = False) -> Json:
             cell(f"Hungry granted{me} release{me} {second} ate{me}"),
         ]
     return program(*cells, cell(f"Join {_wires('ate', count)} result"), agents=LOCK_AGENTS, rules=LOCK_RULES)
+
+
+def diners(count: int, *, ordered: bool = False) -> Json:
+    """Philosophers who eat for ever. A fork merges the requests of its two neighbours with an Amb."""
+    cells = []
+    for me in range(count):
+        first, second = f"left{me}", f"right{(me + 1) % count}"
+        if ordered and me == 0:
+            first, second = second, first
+        cells += [
+            cell(f"Amb left{me} right{me} first{me} other{me}"),
+            cell(f"Fork first{me} other{me}"),
+            cell(f"Take {first} granted{me}"),
+            cell(f"Waiting granted{me} {second}"),
+        ]
+    return program(
+        *cells,
+        free="",
+        service=True,
+        agents=[
+            "Fork p other",
+            "Taken p other",
+            "Take p reply",
+            "Yours p back",
+            "Drop p next",
+            "Waiting p second",
+            "Holding p first",
+        ],
+        rules=[
+            rule("Fork other", "Take reply", case(cell("Yours reply back"), cell("Taken back other"))),
+            rule(
+                "Taken other", "Drop next", case(cell("Amb next other first later"), cell("Fork first later"))
+            ),
+            rule("Waiting second", "Yours back", case(cell("Take second reply"), cell("Holding reply back"))),
+            rule(
+                "Holding first",
+                "Yours second",
+                case(
+                    cell("Drop first one"),
+                    cell("Drop second other"),
+                    cell("Take one reply"),
+                    cell("Waiting reply other"),
+                ),
+            ),
+        ],
+    )
 
 
 def token_ring(stations: int, *, hops: int | None = None) -> Json:

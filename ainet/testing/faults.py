@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ainet_semantics.explorer.survey import Bounds, Survey
+from ainet_semantics.explorer.search.survey import Survey
+from ainet_semantics.explorer.search.watchdog import Bounds
 from ainet_semantics.ir.program import Program
 from ainet_semantics.oracle.net import initial_net
 from ainet_semantics.oracle.simulation import simulated_world
@@ -20,6 +21,6 @@ class Faults(NamedTuple):
 
 def faults_of(program: Program) -> Faults:
     """Every status of fault, where a verdict would give only the worst."""
-    survey = Survey(initial_net(simulated_world(program)), _BOUNDS)
+    survey = Survey.basic(initial_net(simulated_world(program)), _BOUNDS)
     survey.advance(work=_WORK)
     return Faults(frozenset(survey.faults), survey.finished)

@@ -62,7 +62,9 @@ def _deed(net: Net, deed: Deed) -> Iterator[str]:
 
 def _stuck(program: Program, cells: Sequence[Cell]) -> Iterator[str]:
     cell, other = cells[0], cells[-1]
-    if cell.hung:
+    if cell.in_flight:
+        yield f"{located(program, cell)} is lost on its way to {cell.node}, and nothing sends it again."
+    elif cell.hung:
         where = line_of(program, cell.origin.path) if cell.origin else ""
         yield f"The call {call_text(cell, cell)}{where} never answers, and nothing cancels it."
         yield "Give it a timeout, or give its budget a `wall` limit."

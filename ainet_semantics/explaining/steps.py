@@ -8,10 +8,16 @@ from ..ir.expressions import abridge
 from ..ir.program import Program
 from ..ir.values import to_json
 from ..oracle.names import spell
-from ..oracle.net import Cell
+from ..oracle.net import INTERFACE, Cell
 from ..oracle.schedule import job_of
 from ..oracle.transition import ENDS_OF_CALLS, Identity, RuleId, Transition
 from .cells import call_text, cell_text, cost_text, line_of, located, port_text
+
+_ON_NODES = {
+    "PARTITION": "is cut off",
+    "HEAL": "can be reached again",
+    "CRASH": "crashes, and restarts from its log",
+}
 
 
 class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -21,6 +27,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cells: tuple[str, ...]  # causal names; the first is the subject
     agents: tuple[str, ...]
     choice: int
+    node: str | None = None  # in place of cells, for what befalls a whole node
     job: str | None = None
     wire: str | None = None
     seq: int | None = None
@@ -29,19 +36,21 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def identity(self) -> Identity:
-        return self.rule, int(self.cells[0], 16), self.choice
+        return self.rule, int(self.cells[0], 16) if self.cells else INTERFACE, self.choice
 
 
 def step_of(program: Program, transition: Transition, *, incidental: bool = False) -> Step:
     packet = transition.packet
     ends_call = transition.rule in ENDS_OF_CALLS
+    cells = () if transition.rule in _ON_NODES else transition.cells
     return Step(
         label=transition.label,
         rule=transition.rule,
         text=step_text(program, transition),
-        cells=tuple(spell(cell.name) for cell in transition.cells),
-        agents=tuple(cell.agent.name for cell in transition.cells),
+        cells=tuple(spell(cell.name) for cell in cells),
+        agents=tuple(cell.agent.name for cell in cells),
         choice=transition.choice,
+        node=None if cells else program.nodes[transition.choice],
         job=job_of(transition.cells[0]) if ends_call else None,
         wire=spell(packet.wire) if packet else None,
         seq=packet.seq if packet else None,
@@ -52,6 +61,8 @@ def step_of(program: Program, transition: Transition, *, incidental: bool = Fals
 
 def step_text(program: Program, transition: Transition) -> str:
     subject, other = transition.cells[0], transition.cells[-1]
+    if transition.rule in _ON_NODES:
+        return f"{program.nodes[transition.choice]} {_ON_NODES[transition.rule]}"
     if transition.packet:
         return _network_text(transition)
     if answer := transition.answer:
@@ -109,7 +120,9 @@ def _network_text(transition: Transition) -> str:
     match transition.rule:
         case "REMOTE":
             return f"{cell} leaves {packet.payload.node} for {there} (seq {packet.seq})"
-        case "REMOTE/resend":
+        case "REMOTE/lose" | "RECV/unreachable":
+            return f"{cell} is lost on its way to {there} (seq {packet.seq})"
+        case "REMOTE/resend" | "REMOTE/retransmit":
             return f"{cell} is sent to {there} again (seq {packet.seq})"
         case "RECV/duplicate":
             return f"{there} drops a duplicate of {cell} (seq {packet.seq})"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..ir.isomorphism import Port
-from ..oracle.net import Cell, Net
+from ..oracle.net import INTERFACE, Cell, Net
 from ..oracle.transition import Transition
 
 
@@ -31,7 +31,7 @@ class History:
         self._wires: dict[Port, _Event] = {}
 
     def fire(self, transition: Transition) -> None:
-        net = self.net
+        net, subject = self.net, transition.cells[0]
         step = _Event(len(self._steps), self._behind(transition.cells))
         if transition.label != "STEP" and not transition.packet:
             self._calls.append(step)
@@ -40,9 +40,12 @@ class History:
         ):
             step.causes += self._in_scopes[-1:]  # budgets and cancellations depend on their order
             self._in_scopes.append(step)
+        if subject.name == INTERFACE:  # what befalls a node may touch anything there
+            step.causes += self._steps
+        elif on_a_node := self._cells[INTERFACE]:
+            step.causes.append(on_a_node)
         self._steps.append(step)
-        subject = transition.cells[0]
-        stays = transition.packet or transition.rule == "EFF-HANG"
+        stays = transition.packet or transition.rule == "EFF-HANG" or subject.name == INTERFACE
         rewired = [] if stays else [port for cell in transition.cells for port in cell.ports]
         far_ends = {net.wires[port]: port for port in rewired}
         transition.fire(net)
@@ -60,6 +63,9 @@ class History:
     def past_of(self, cells: Iterable[Cell]) -> list[int]:
         """The steps that made these cells and the wires between them, one branch after another."""
         return _in_causal_order(self._behind(cells))
+
+    def past_of_steps(self, indexes: Iterable[int]) -> list[int]:
+        return _in_causal_order(self._steps[index] for index in indexes)
 
     def past_of_calls(self) -> list[int]:
         return _in_causal_order([*self._calls, *self._in_scopes])

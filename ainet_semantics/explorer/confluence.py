@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Literal
 
@@ -18,13 +18,16 @@ from ..ir.values import digest, token
 from ..oracle.net import HANG, Answer, Net
 from ..oracle.schedule import job_of, schedule
 from ..oracle.transition import Identity, Transition
-from .graph import Vertex
 from .identity import named_key, outcome_key, state_key
-from .model import NetModel, State
-from .survey import Bounds, Progress, Survey
+from .search.graph import Vertex
+from .search.model import Move, NetModel, State
+from .search.survey import Survey
+from .search.watchdog import Watchdog
 from .traces import Trace, plain_trace
 
 _ANSWERS = ("EFF-DONE", "EFF-FAIL", "EFF-HANG")
+_RACES = ("EFF-CANCEL", "STEP/cancel", "EFF-DENY")
+_BYTES_OF_AN_ANSWER = 200
 _ENDLESS = b"endless"
 _MAX_ANSWERS = 1_000
 _WORK_BEFORE_SAMPLING = 50_000
@@ -38,12 +41,12 @@ class Confluence(Struct, frozen=True):
     schedules: tuple[Trace, ...] = ()  # two that differ, though no call is answered differently
 
 
-def confluence(start: Net, bounds: Bounds, progress: Callable[[Progress], None] | None) -> Confluence:
+def confluence(start: Net, watchdog: Watchdog) -> Confluence:
     if not _can_decide(start.world.program):
         return Confluence(
             "confluent", "the program has no Select, Amb, Cancel or scope, so no schedule decides anything"
         )
-    survey = Survey(start, bounds, progress=progress)
+    survey = _Deciding(NetModel(start, watchdog))
     survey.advance(work=_WORK_BEFORE_SAMPLING)
     if not survey.finished and (difference := _sample_runs(start)):
         return difference
@@ -51,15 +54,26 @@ def confluence(start: Net, bounds: Bounds, progress: Callable[[Progress], None] 
     endless = _endless_states(survey)
     if survey.finished and not survey.has_decisions:
         return Confluence("confluent", "no run ever has a race to decide")
-    if survey.finished and not survey.outcome_keys:
+    if survey.finished and not survey.outcomes.keys:
         return Confluence(
             "incomplete", "there are races, but no run ends, so there are no results to compare"
         )
-    if survey.finished and len(survey.outcome_keys) == 1 and not endless:
+    if survey.finished and len(survey.outcomes.keys) == 1 and not endless:
         return Confluence("confluent", "every run that ends, ends alike, and every run can still end")
     if survey.cutoff:
         return Confluence("incomplete", survey.cutoff)
-    return _compare_runs(Survey(start, bounds, progress=progress, model_class=_AnsweredModel), endless)
+    return _compare_runs(Survey(_AnsweredModel(start, watchdog)), endless)
+
+
+class _Deciding(Survey):
+    has_decisions = False  # somewhere the schedule, and not an answer, picks the way
+
+    def note(self, vertex: Vertex, state: State) -> None:
+        super().note(vertex, state)
+        for offered in state.offers.values():
+            rules = [each.rule for each in offered]
+            self.has_decisions |= rules.count("STEP/select") + rules.count("STEP/amb") > 1
+            self.has_decisions |= any(rule in _RACES for rule in rules)
 
 
 def _can_decide(program: Program) -> bool:
@@ -115,19 +129,14 @@ def _endless_states(survey: Survey) -> set[bytes]:
 
 
 class _AnsweredState(State):
-    __slots__ = ("answers", "ends_here")
-
-    def __init__(self, state: State, answers: Mapping[str, str]) -> None:
-        super().__init__(state.net, state.steps)
-        self.answers = answers  # by job id
-        self.ends_here = False
+    answers: Mapping[str, str] = {}  # by job id
+    ends_here = False
 
 
 class _AnsweredModel(NetModel):
     """States are the same only if their causal names and the answers so far are the same too."""
 
-    def initial(self) -> State:
-        return _AnsweredState(super().initial(), {})
+    state_class = _AnsweredState
 
     def key(self, state: State) -> bytes:
         assert isinstance(state, _AnsweredState)
@@ -135,24 +144,21 @@ class _AnsweredModel(NetModel):
 
     def size(self, state: State) -> int:
         assert isinstance(state, _AnsweredState)
-        return super().size(state) + len(state.answers)
+        return super().size(state) + _BYTES_OF_AN_ANSWER * len(state.answers)
 
     def successors(self, state: State, *, fully: bool) -> tuple[Iterable[State], bool]:
         assert isinstance(state, _AnsweredState)
-        if state.ends_here:
-            return (), False
-        if len(state.answers) > _MAX_ANSWERS:
+        if len(state.answers) > _MAX_ANSWERS and not state.ends_here:
             raise Cutoff(f"a run makes more than {_MAX_ANSWERS:,} calls")
-        answers = {
-            each.identity: {job_of(each.cells[0]): _answer_text(each.answer or HANG)}
-            for each in state.transitions
-            if each.rule in _ANSWERS
-        }
-        successors, partly = super().successors(state, fully=fully)
-        return (
-            _AnsweredState(later, {**state.answers, **answers.get(later.steps[0], {})})
-            for later in successors
-        ), partly
+        return ((), False) if state.ends_here else super().successors(state, fully=fully)
+
+    def after(self, before: State, move: Move) -> State:
+        state, first = super().after(before, move), move[1][0]
+        assert isinstance(state, _AnsweredState)
+        assert isinstance(before, _AnsweredState)
+        new = {job_of(first.cells[0]): _answer_text(first.answer or HANG)} if first.rule in _ANSWERS else {}
+        state.answers = {**before.answers, **new}
+        return state
 
 
 def _answer_text(answer: Answer) -> str:

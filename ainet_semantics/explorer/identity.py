@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from ..ir.agents import WATCH
 from ..ir.costs import Policy
-from ..ir.isomorphism import canonical_key
+from ..ir.isomorphism import canonical_key, canonical_order
 from ..ir.values import digest, token
 from ..oracle.distribution import is_duplicate, is_stale
 from ..oracle.ledger import is_cancelled
@@ -19,25 +19,35 @@ _NO_POLICY = Policy()
 
 def state_key(net: Net) -> bytes:
     """Isomorphism that keeps nodes, scopes, the packets on the way, and the faults still allowed."""
-    label, ledger = _with_scopes(net)
-    if not (net.packets or net.duplicates_left or net.migrations_left or net.second_copies):
-        return canonical_key(net.cells, net.wires, INTERFACE, label) + ledger
-    key = ledger + canonical_key(
-        net.cells, net.wires, INTERFACE, lambda cell: label(cell) + _packets(net, cell.name)
-    )
-    orphans = sorted(_packets(net, wire) for wire in net.packets if wire not in net.cells)
-    return key + repr((orphans, net.duplicates_left, net.migrations_left, len(net.second_copies))).encode()
+    label, rest = _labels(net)
+    return canonical_key(net.cells, net.wires, INTERFACE, label) + rest
+
+
+def canonical_numbers(net: Net) -> dict[int, int]:
+    """By name. Cells of one number, in two states of one key, correspond under an isomorphism."""
+    order = canonical_order(net.cells, net.wires, INTERFACE, _labels(net)[0])
+    return {name: number for number, name in enumerate(order)}
 
 
 def outcome_key(net: Net) -> bytes:
     """Isomorphism, wherever the cells are."""
-    return canonical_key(net.cells, net.wires, INTERFACE, _unplaced)
+    return canonical_key(net.cells, net.wires, INTERFACE, unplaced)
 
 
 def named_key(net: Net) -> bytes:
     """Isomorphism that keeps causal names too, and so every job id to come."""
     label, ledger = _with_scopes(net)
     return canonical_key(net.cells, net.wires, INTERFACE, lambda cell: f"{cell.name}{label(cell)}") + ledger
+
+
+def _labels(net: Net) -> tuple[Callable[[Cell], str], bytes]:
+    """For the cells, and for all that is in no cell."""
+    label, ledger = _with_scopes(net)
+    if not (net.packets or any(net.faults_left) or net.cut_off or net.second_copies):
+        return label, ledger
+    orphans = sorted(packets_text(net, wire) for wire in net.packets if wire not in net.cells)
+    network = repr((orphans, *net.faults_left, sorted(net.cut_off), len(net.second_copies)))
+    return lambda cell: label(cell) + packets_text(net, cell.name), ledger + network.encode()
 
 
 def _with_scopes(net: Net) -> tuple[Callable[[Cell], str], bytes]:
@@ -47,7 +57,7 @@ def _with_scopes(net: Net) -> tuple[Callable[[Cell], str], bytes]:
     are confused.
     """
     if not net.accounts and not net.deeds:
-        return _placed, b""
+        return placed, b""
     held = {scope for cell in net.cells.values() for scope in cell.scopes}
     states = {
         scope: _account_state(account)
@@ -62,8 +72,8 @@ def _with_scopes(net: Net) -> tuple[Callable[[Cell], str], bytes]:
 
     def label(cell: Cell) -> str:
         if cell.agent is WATCH:
-            return f"{_placed(cell)}{numbers[cell.name]}"
-        return f"{_placed(cell)}{numbered(cell.scopes)}" if cell.scopes else cell.label or _placed(cell)
+            return f"{placed(cell)}{numbers[cell.name]}"
+        return f"{placed(cell)}{numbered(cell.scopes)}" if cell.scopes else cell.label or placed(cell)
 
     deeds = sorted(
         repr(
@@ -90,21 +100,31 @@ def _account_state(account: Account) -> str:
     return repr((account.origin and account.origin.path, account.cancelled, spent, *account.policy))
 
 
-def _unplaced(cell: Cell) -> str:
+def unplaced(cell: Cell) -> str:
     return f"{cell.agent.name!r}{len(cell.ports)} {' '.join(map(token, cell.data.values()))}"
 
 
-def _placed(cell: Cell) -> str:
+def placed(cell: Cell) -> str:
     if not cell.label:
-        cell.label = f"{_unplaced(cell)} {cell.node!r}{'>' * cell.in_flight}{'!' * cell.hung}"
+        marks = ">" * cell.in_flight + "!" * cell.hung + "?" * cell.in_doubt
+        cell.label = f"{unplaced(cell)} {cell.node!r}{marks}"
     return cell.label
 
 
-def _packets(net: Net, wire: int) -> str:
+def packets_text(net: Net, wire: int) -> str:
     """What a receiver can tell of them. The numbers themselves grow without end, and are left out."""
     packets = net.packets.get(wire, ())
+    numbers = [packet.seq for packet in packets]
+    source_matters = net.cut_off or net.faults_left.partitions or net.faults_left.crashes
     seen = [
-        (packets.index(packet), packet.destination, is_duplicate(net, packet), is_stale(net, packet))
+        (
+            numbers.index(packet.seq),
+            packet.payload.node if source_matters else "",
+            packet.destination,
+            packet.lost,
+            is_duplicate(net, packet),
+            is_stale(net, packet),
+        )
         for packet in packets
     ]
     return repr(seen)

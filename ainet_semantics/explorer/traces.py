@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+from typing import Any
 
 from msgspec import Struct
 
 from ..explaining.faults import explain, wait_cycle
 from ..explaining.steps import Step, step_of
+from ..ir.program import Program
 from ..ir.results import Ending
-from ..oracle.net import Cell, Net
+from ..oracle.net import Cell, Faults, Net, Safeguards, initial_net
 from ..oracle.relation import enabled, find
+from ..oracle.simulation import simulated_world
 from ..oracle.snapshot import snapshot
 from ..oracle.status import Finding, judge
 from ..oracle.transition import Identity, Transition
 from .causality import History
 from .identity import state_key
-from .reduction import is_confluent
+from .reductions.persistent import is_confluent
+from .search.search import Misled
+from .search.survey import Findings
 
 _MOST_CAUSES = 5
+_MOST_TURNS = 4
 # Finding the first repeated state costs steps times cells. Past this, a lasso is left as it is.
 _LASSO_EFFORT = 200_000
 
@@ -26,7 +33,7 @@ _LASSO_EFFORT = 200_000
 class Trace(Struct, frozen=True):
     steps: tuple[Step, ...]
     end: Ending
-    safeguards: tuple[bool, bool]  # dedup and fencing, as they were for this trace
+    safeguards: Safeguards
     explanation: tuple[str, ...] = ()
     loop_start: int | None = None  # the steps from this index on lead back to the state before them
 
@@ -38,9 +45,15 @@ class NotEnabled(Exception):
 def follow(net: Net, identities: Iterable[Identity]) -> Iterator[Transition]:
     """Offers each step, and fires it when the next is asked for."""
     for identity in identities:
-        transition = _find(net, identity)
+        transition = step_named(net, identity)
         yield transition
         transition.fire(net)
+
+
+def start_of(trace: Trace, program: Program) -> Net:
+    """The trace itself shows how many faults of the network it needs."""
+    faults = Faults(*[len(trace.steps)] * len(Faults._fields))
+    return initial_net(simulated_world(program, trace.safeguards), faults)
 
 
 def plain_trace(start: Net, identities: Sequence[Identity]) -> Trace:
@@ -53,7 +66,7 @@ def trace_to_fault(start: Net, identities: Sequence[Identity], status: str) -> T
     """The causal past of the fault, if that alone shows it; else that first, and then the rest."""
     history = History(start.copy())
     for identity in identities:
-        history.fire(_find(history.net, identity))
+        history.fire(step_named(history.net, identity))
     finding = judge(history.net, enabled(history.net))
     assert finding, "the oracle finds no fault at the end of a counterexample"
     past = history.past_of_calls() if finding.deed else history.past_of(_culprits(history.net, finding))
@@ -70,27 +83,53 @@ def trace_to_fault(start: Net, identities: Sequence[Identity], status: str) -> T
                 step_of(net.world.program, transition, incidental=index not in needed)
                 for index, transition in zip(order, fired, strict=True)
             )
-            return _trace(net, steps, (*explain(net, shown), *_causes(steps)))
+            return _trace(net, steps, (*explain(net, shown), *causes(steps)))
     raise AssertionError("the oracle finds another fault at the end of a counterexample")
 
 
-def lasso(start: Net, stem: Sequence[Identity], loop: Sequence[Identity], *, shorten: bool = True) -> Trace:
-    identities = [*stem, *loop]
-    shorter = _first_loop(start, identities, len(stem)) if shorten else None
-    loop_start, length = shorter or (len(stem), len(identities))
+def round_trip(
+    start: Net,
+    found: Findings[Any],
+    stem: Sequence[Any],
+    loop: Sequence[Any],
+    weights: tuple[Sequence[Any], Sequence[Any]] | None = None,
+) -> Trace:
+    """A path of a search and its loop, as a lasso. With `weights`, it keeps to those edges, and all of them.
+
+    An answer may be decided a turn after it is given. Then only a later turn closes on the oracle.
+    """
+    for turns in (1, _MOST_TURNS):
+        parts = found.steps_along(
+            [*stem, *list(loop) * turns], [*weights[0], *list(weights[1]) * turns] if weights else ()
+        )
+        steps = [step for part in parts for step in part]
+        marks = [sum(map(len, parts[: len(stem) + turn * len(loop)])) for turn in range(turns + 1)]
+        for first, last in combinations(marks, 2):
+            if first < last and (trace := _lasso(start, steps[:last], first, shorten=weights is None)):
+                return trace
+    raise Misled
+
+
+def _lasso(start: Net, identities: Sequence[Identity], stem: int, *, shorten: bool) -> Trace | None:
+    """None if the loop does not close."""
+    loop_start, length = (_first_loop(start, identities, stem) if shorten else None) or (
+        stem,
+        len(identities),
+    )
     net = start.copy()
     fired = list(follow(net, identities[:loop_start]))
     key = state_key(net)
     fired += follow(net, identities[loop_start:length])
-    assert state_key(net) == key, "the loop of a counterexample does not close on the oracle"
+    if state_key(net) != key:
+        return None
     steps = tuple(step_of(net.world.program, transition) for transition in fired)
-    return _trace(net, steps, tuple(_causes(steps[:loop_start])), loop_start)
+    return _trace(net, steps, tuple(causes(steps[:loop_start])), loop_start)
 
 
 def _trace(
     end: Net, steps: tuple[Step, ...], explanation: tuple[str, ...] = (), loop_start: int | None = None
 ) -> Trace:
-    return Trace(steps, Ending(snapshot(end)), (end.world.dedup, end.world.fencing), explanation, loop_start)
+    return Trace(steps, Ending(snapshot(end)), end.world.safeguards, explanation, loop_start)
 
 
 def _first_loop(start: Net, identities: Sequence[Identity], stem: int) -> tuple[int, int] | None:
@@ -99,7 +138,7 @@ def _first_loop(start: Net, identities: Sequence[Identity], stem: int) -> tuple[
     seen = {state_key(net): 0}
     effort = 0
     for index, identity in enumerate(identities, 1):
-        transition = _find(net, identity)
+        transition = step_named(net, identity)
         is_choice = not is_confluent(net, transition)
         transition.fire(net)
         if index <= stem and is_choice:
@@ -111,7 +150,7 @@ def _first_loop(start: Net, identities: Sequence[Identity], stem: int) -> tuple[
     return None
 
 
-def _find(net: Net, identity: Identity) -> Transition:
+def step_named(net: Net, identity: Identity) -> Transition:
     transition = find(net, identity)
     if transition is None:
         raise NotEnabled(identity)
@@ -126,10 +165,19 @@ def _culprits(net: Net, finding: Finding) -> Sequence[Cell]:
     return finding.cells
 
 
-def _causes(steps: Sequence[Step]) -> Iterator[str]:
+def causes(steps: Sequence[Step]) -> Iterator[str]:
     """The failures and decisions behind the end of a trace; failing those, its last answer."""
     numbered = [(number, step) for number, step in enumerate(steps, 1) if not step.incidental]
-    decisive = ("EFF-FAIL", "EFF-CANCEL", "EFF-HANG", "EFF-DENY", "STEP/select", "STEP/amb", "STEP/cancel")
+    decisive = (
+        "EFF-FAIL",
+        "EFF-CANCEL",
+        "EFF-HANG",
+        "EFF-DENY",
+        "STEP/select",
+        "STEP/amb",
+        "STEP/cancel",
+        "CRASH",
+    )
     causes = [(number, step) for number, step in numbered if step.rule in decisive]
     causes = causes or [(number, step) for number, step in numbered if step.rule == "EFF-DONE"][-1:]
     for number, step in causes[-_MOST_CAUSES:]:

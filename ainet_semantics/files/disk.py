@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 from typing import TypeAlias
 
 from ..ir.limits import MAX_FILE_BYTES
@@ -15,11 +16,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 def read(path: FilePath) -> Source:
     name = os.fspath(path)
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise _system_error(name, "read", error) from None
+    data = read_bytes(path, MAX_FILE_BYTES + 1)
     check_size(name, len(data))
     try:
         return Source(name, data.decode(json.detect_encoding(data)))
@@ -29,6 +26,29 @@ def read(path: FilePath) -> Source:
         message = f"the file is not valid {error.encoding.upper()}: byte 0x{error.object[error.start]:02x}"
         spans = [Span(offset, offset + 1)]
         raise InputError(diagnose(source, spans, "E-FILE-02", message, "save it as UTF-8")) from None
+
+
+def read_bytes(path: FilePath, most: int = -1) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise _system_error(os.fspath(path), "read", error) from None
+
+
+def replace(path: str, *parts: bytes) -> None:
+    """The old file stays until the new one is whole."""
+    draft = f"{path}.{os.getpid()}.draft"
+    try:
+        with open(draft, "wb") as file:
+            file.writelines(parts)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    except OSError as error:
+        with suppress(OSError):
+            os.remove(draft)
+        raise _system_error(path, "write", error) from None
 
 
 def write(path: FilePath, data: bytes) -> None:

@@ -45,7 +45,15 @@ def resolve(written: document.Document, source: Source) -> Program:
         resolver = _Resolver(written, errors)
         program = Program(source, written, resolver.agents, resolver.rules(), resolver.initial_net())
     errors.raise_if_any()
-    return program
+    if not written.properties:
+        return program
+    from . import properties  # its parser is slow to load
+
+    stated = (
+        properties.parse(name, text, source.place(("properties", name)), program)
+        for name, text in written.properties.items()
+    )
+    return structs.replace(program, properties=tuple(stated))
 
 
 @contextmanager

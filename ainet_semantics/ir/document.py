@@ -129,3 +129,4 @@ class Document(_Object, frozen=True, kw_only=True):
     effects: dict[str, Effect] = field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     net: Net
+    properties: dict[str, str] = field(default_factory=dict)

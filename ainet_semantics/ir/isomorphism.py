@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Generic, Protocol, TypeAlias, TypeVar
 
 import msgspec
@@ -38,17 +38,22 @@ def canonical_key(
     graph = _Graph(cells, wires, label)
     code, reached = graph.walk(root)
     islands = []
-    if len(reached) < len(cells):
-        seen = set(reached)
-        known: dict[bytes, bytes] = {}  # equal islands are common: spent pairs, idle workers
-        for name in cells:
-            if name not in seen:
-                some_code, component = graph.walk(name)
-                seen.update(component)
-                if (shape := _encode(some_code)) not in known:
-                    known[shape] = _encode(graph.walk(graph.canonical_start(component))[0])
-                islands.append(known[shape])
+    known: dict[bytes, bytes] = {}  # equal islands are common: spent pairs, idle workers
+    for some_code, component in graph.others(reached):
+        if (shape := _encode(some_code)) not in known:
+            known[shape] = _encode(graph.walk(graph.canonical_start(component))[0])
+        islands.append(known[shape])
     return hashlib.blake2b(_encode([code, sorted(islands)]), digest_size=16).digest()
+
+
+def canonical_order(
+    cells: Mapping[int, CellT], wires: Mapping[Port, Port], root: int, label: Callable[[CellT], str]
+) -> list[int]:
+    """The names of the cells, in the order of the canonical form."""
+    graph = _Graph(cells, wires, label)
+    _, order = graph.walk(root)
+    islands = [graph.walk(graph.canonical_start(component)) for _, component in graph.others(order)]
+    return order + [name for _, names in sorted(islands, key=lambda each: _encode(each[0])) for name in names]
 
 
 class _Graph(Generic[CellT]):
@@ -77,6 +82,17 @@ class _Graph(Generic[CellT]):
                     order.append(neighbour)
                 code += (numbers[neighbour], index)
         return code, order
+
+    def others(self, reached: list[int]) -> Iterator[tuple[_Code, list[int]]]:
+        """A walk of each of the remaining components."""
+        if len(reached) == len(self.cells):
+            return
+        seen = set(reached)
+        for name in self.cells:
+            if name not in seen:
+                code, component = self.walk(name)
+                seen.update(component)
+                yield code, component
 
     def canonical_start(self, component: list[int]) -> int:
         """Keep the cells with the rarest surroundings, looking twice as far each time.

@@ -11,6 +11,7 @@ from msgspec import Struct
 from . import document
 from .agents import EFFECT, Agent
 from .expressions import Expression
+from .formulas import Property
 from .source import Path, Source
 
 DEFAULT_NODE = "main"
@@ -65,6 +66,7 @@ class Program(Struct, frozen=True, eq=False, dict=True):
     agents: Mapping[str, Agent]  # all but the families, which come in every size
     rules: Mapping[tuple[Agent, Agent], Rule]  # by (left, right)
     net: Body
+    properties: tuple[Property, ...] = ()
 
     @cached_property
     def undone_ops(self) -> frozenset[str]:
@@ -75,6 +77,7 @@ class Program(Struct, frozen=True, eq=False, dict=True):
         """No rule creates an Effect, so these are all that the program can ever call."""
         return [cell for cell in self.net.cells if cell.agent is EFFECT]
 
+    @cached_property
     def nodes(self) -> list[str]:
         initial = {DEFAULT_NODE if cell.node is None else cell.node for cell in self.net.cells}
         created = (cell for rule in self.rules.values() for case in rule.cases for cell in case.body.cells)

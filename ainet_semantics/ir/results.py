@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Final, Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -13,7 +13,7 @@ from .log import Call, Entry
 
 Status: TypeAlias = Literal["stuck", "deadlock", "starved", "waiting", "done"]
 RunStatus: TypeAlias = Status | Literal["incomplete"]
-FAULTS = ("stuck", "deadlock", "starved", "violation")
+FAULTS: Final = ("stuck", "deadlock", "starved", "violation")
 
 
 class Ending(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""REMOTE, RECV and MIGRATE: cells move between nodes over a network that repeats and reorders."""
+"""Cells move between nodes that may crash, over a network that repeats, reorders, loses and splits."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import partial
 from msgspec import structs
 
 from ..ir.agents import CANCEL, DUP, EFFECT, ERA, NARROW, PENDING, REQUEST, SCOPE
-from .net import Cell, Net, Packet
+from .net import INTERFACE, Cell, Net, Packet
 from .transition import RuleId, Transition
 
 
@@ -47,22 +47,58 @@ def _faces_effect(cell: Cell, other: Cell) -> bool:
 
 def resend(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
     """REMOTE/resend: a sender that has seen no acknowledgement sends its packet again."""
-    if not net.duplicates_left:
+    if not net.faults_left.duplicates or packet.lost:
         return
 
     def fire(net: Net) -> None:
-        net.duplicates_left -= 1
+        net.faults_left = net.faults_left.less("duplicates")
         _send(net, packet)
 
     yield Transition("REMOTE/resend", (packet.payload,), fire, choice, packet=packet)
 
 
+def lose(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
+    """REMOTE/lose: the network drops a packet."""
+    if not net.faults_left.losses or packet.lost:
+        return
+
+    def fire(net: Net) -> None:
+        net.faults_left = net.faults_left.less("losses")
+        _mark(net, packet, lost=True)
+
+    yield Transition("REMOTE/lose", (packet.payload,), fire, choice, packet=packet)
+
+
+def retransmit(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
+    """REMOTE/retransmit: a lost packet is sent again, once no partition is in its way."""
+    if not packet.lost or not net.world.safeguards.retransmission or _is_cut_off(net, packet):
+        return
+    fire = partial(_mark, packet=packet, lost=False)
+    yield Transition("REMOTE/retransmit", (packet.payload,), fire, choice, packet=packet)
+
+
+def is_lost_for_good(net: Net, cell: Cell) -> bool:
+    return not net.world.safeguards.retransmission and all(
+        each.lost for each in net.packets.get(cell.name, ())
+    )
+
+
+def miss(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
+    """RECV/unreachable: a packet to or from a node that is cut off is lost."""
+    if packet.lost or not _is_cut_off(net, packet):
+        return
+    fire = partial(_mark, packet=packet, lost=True)
+    yield Transition("RECV/unreachable", (packet.payload,), fire, choice, packet=packet)
+
+
 def receive(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
     """RECV, RECV/duplicate, RECV/fenced: a packet's cell is injected, unless it is a repeat or is stale."""
+    if packet.lost or _is_cut_off(net, packet):
+        return
     rule: RuleId = "RECV"
-    if net.world.dedup and is_duplicate(net, packet):
+    if net.world.safeguards.dedup and is_duplicate(net, packet):
         rule = "RECV/duplicate"
-    elif net.world.fencing and is_stale(net, packet):
+    elif net.world.safeguards.fencing and is_stale(net, packet):
         rule = "RECV/fenced"
 
     def fire(net: Net) -> None:
@@ -86,12 +122,12 @@ def migrate(net: Net, cell: Cell, nodes: Sequence[str]) -> Iterator[Transition]:
 
     The old owner may only have been paused. When it wakes it writes its own copy, under the old epoch.
     """
-    if not net.migrations_left or cell.in_flight:
+    if not net.faults_left.migrations or cell.in_flight:
         return
     late_write = _packet(net, cell, cell.node)
 
     def fire(node: str, net: Net) -> None:
-        net.migrations_left -= 1
+        net.faults_left = net.faults_left.less("migrations")
         net.epochs = {**net.epochs, cell.name: late_write.epoch + 1}
         net.replace(structs.replace(cell, node=node, sent=cell.sent + 1))
         _send(net, late_write)
@@ -102,12 +138,76 @@ def migrate(net: Net, cell: Cell, nodes: Sequence[str]) -> Iterator[Transition]:
             yield Transition("MIGRATE", (cell,), partial(fire, node), choice, packet=lease)
 
 
+def partition(net: Net, node: str, choice: int) -> Iterator[Transition]:
+    """PARTITION: a node is cut off from all the others."""
+    if not net.faults_left.partitions or node in net.cut_off:
+        return
+
+    def fire(net: Net) -> None:
+        net.faults_left = net.faults_left.less("partitions")
+        net.cut_off |= {node}
+        net.touched += (INTERFACE, *net.packets)
+
+    yield Transition("PARTITION", (net.cells[INTERFACE],), fire, choice)
+
+
+def heal(net: Net, node: str, choice: int) -> Iterator[Transition]:
+    """HEAL: a node that is cut off can be reached again."""
+    if node not in net.cut_off:
+        return
+
+    def fire(net: Net) -> None:
+        net.cut_off -= {node}
+        net.touched += (INTERFACE, *net.packets)
+
+    yield Transition("HEAL", (net.cells[INTERFACE],), fire, choice)
+
+
+def crash(net: Net, node: str, choice: int) -> Iterator[Transition]:
+    """CRASH: a node restarts from its log. It misses packets, repeats its own, and doubts its calls."""
+    if not net.faults_left.crashes:
+        return
+
+    def fire(net: Net) -> None:
+        for cell in [cell for cell in net.members() if cell.node == node and may_be_doubted(net, cell)]:
+            net.replace(structs.replace(cell, in_doubt=True))
+        for packet in [packet for packets in net.packets.values() for packet in packets if not packet.lost]:
+            if packet.destination == node:
+                _mark(net, packet, lost=True)
+            elif packet.payload.node == node:
+                _send(net, packet)
+        net.faults_left = net.faults_left.less("crashes")
+
+    yield Transition("CRASH", (net.cells[INTERFACE],), fire, choice)
+
+
+def may_be_doubted(net: Net, cell: Cell) -> bool:
+    """After a crash, an idempotent call is just sent again under the same key."""
+    if not net.faults_left.crashes or cell.agent is not PENDING or cell.hung or cell.in_doubt:
+        return False
+    effect = net.world.program.document.effects[str(cell.data["op"])]
+    return effect.kind == "call" and not effect.idempotent
+
+
+def _is_cut_off(net: Net, packet: Packet) -> bool:
+    ends = {packet.payload.node, packet.destination}
+    return len(ends) > 1 and not net.cut_off.isdisjoint(ends)
+
+
+def _mark(net: Net, packet: Packet, *, lost: bool) -> None:
+    packets = list(net.packets[packet.wire])
+    packets[packets.index(packet)] = structs.replace(packet, lost=lost)
+    net.packets[packet.wire] = tuple(packets)
+    net.touched.append(packet.wire)
+
+
 def _packet(net: Net, cell: Cell, destination: str) -> Packet:
     return Packet(cell.name, cell.sent, net.epochs.get(cell.name, 0), destination, cell)
 
 
 def _send(net: Net, packet: Packet) -> None:
     net.packets[packet.wire] = (*net.packets.get(packet.wire, ()), packet)
+    net.touched.append(packet.wire)
 
 
 def _take(net: Net, packet: Packet) -> None:
@@ -118,7 +218,8 @@ def _take(net: Net, packet: Packet) -> None:
         net.touched.append(packet.wire)
     # The receiver remembers a (wire, seq) for as long as a copy of it may come.
     seen = {(packet.wire, packet.seq)}
-    net.delivered = net.delivered | seen if packet in others else net.delivered - seen
+    may_come = any(other.seq == packet.seq for other in others)
+    net.delivered = net.delivered | seen if may_come else net.delivered - seen
 
 
 def _inject(net: Net, packet: Packet) -> None:

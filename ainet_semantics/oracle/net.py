@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
@@ -31,6 +32,7 @@ class Cell(Struct, eq=False, gc=False):
     origin: Template | None = None  # the line of the program that it comes from
     scopes: tuple[int, ...] = ()  # of an Effect, a Narrow or a Pending; outermost first
     hung: bool = False  # a Pending that will never answer
+    in_doubt: bool = False  # a Pending whose node has crashed
     in_flight: bool = False
     sent: int = 0  # how many sequence numbers its wire has used
     label: str = ""  # the explorer's memo; no rule reads it
@@ -44,6 +46,7 @@ class Packet(Struct, frozen=True):
     epoch: int
     destination: str
     payload: Cell
+    lost: bool = False
 
 
 class Answer(Struct, frozen=True):
@@ -76,13 +79,34 @@ class Deed(Struct, frozen=True):
     undo_has_failed: bool = False
 
 
+class Faults(NamedTuple):
+    """How many of each a run may have."""
+
+    duplicates: int = 0
+    losses: int = 0
+    partitions: int = 0
+    migrations: int = 0
+    crashes: int = 0
+
+    def less(self, kind: str) -> Faults:
+        return self._replace(**{kind: getattr(self, kind) - 1})
+
+
+class Safeguards(NamedTuple):
+    dedup: bool = True
+    fencing: bool = True
+    retransmission: bool = True
+
+
+NO_FAULTS, ALL_SAFEGUARDS = Faults(), Safeguards()
+
+
 class World(Struct, frozen=True):
     """What surrounds a net and does not change."""
 
     program: Program
     answers: Callable[[Net, Cell], Sequence[Answer]]  # how a Pending may end
-    dedup: bool = True
-    fencing: bool = True
+    safeguards: Safeguards = ALL_SAFEGUARDS
 
 
 class Net(Struct, eq=False):
@@ -95,8 +119,8 @@ class Net(Struct, eq=False):
     second_copies: tuple[Packet, ...] = ()  # cells that came to life twice
     accounts: dict[int, Account] = {}  # by scope, which is named after its Watch
     deeds: tuple[Deed, ...] = ()  # a monitor: no rule reads them
-    duplicates_left: int = 0
-    migrations_left: int = 0
+    cut_off: frozenset[str] = frozenset()  # the nodes that a partition isolates
+    faults_left: Faults = NO_FAULTS
     touched: list[int] = []  # cells that may have gained a transition; for schedulers to consume
 
     def copy(self) -> Net:
@@ -207,9 +231,9 @@ def empty_net(world: World) -> Net:
     )
 
 
-def initial_net(world: World, *, duplicates: int = 0, migrations: int = 0) -> Net:
+def initial_net(world: World, faults: Faults = NO_FAULTS) -> Net:
     net, body = empty_net(world), world.program.net
-    net.duplicates_left, net.migrations_left = duplicates, migrations
+    net.faults_left = faults
     net.add_body(body, (cell.data for cell in body.cells), [net.cells[INTERFACE]], ROOT, DEFAULT_NODE)
     if policy := root_policy(world.program.document.net.budget):
         net.accounts[ROOT] = Account(policy)

@@ -9,7 +9,7 @@ from ..ir.agents import CON, DUP, EFFECT, ERA, NARROW, REQUEST, SCOPE
 from ..ir.values import equal
 from . import distribution, effects, pairs, scopes, waiters
 from .net import INTERFACE, Cell, Net
-from .transition import Identity, Transition
+from .transition import FAULTS_OF_NODES, Identity, Transition
 
 _PairRule: TypeAlias = Callable[[Net, Cell, Cell], Iterator[Transition]]
 
@@ -29,23 +29,31 @@ def enabled(net: Net) -> list[Transition]:
 
 
 def network_faults(net: Net) -> list[Transition]:
-    """The duplicates and migrations that the bounds still allow."""
-    faults: list[Transition] = []
-    for packets in net.packets.values():
-        for choice, packet in enumerate(packets):
-            faults += distribution.resend(net, packet, choice)
-    if net.migrations_left:
-        nodes = net.world.program.nodes()
-        for cell in net.members():
-            faults += distribution.migrate(net, cell, nodes)
-    return faults
+    """The faults of the network and its nodes that the bounds still allow."""
+    names = net.cells | net.packets if any(net.faults_left) else ()
+    return [fault for name in names for fault in faults_at(net, name)]
 
 
 def find(net: Net, identity: Identity) -> Transition | None:
     """The transition with this identity, if it is enabled."""
     rule, name, _ = identity
-    offered = network_faults(net) if rule in ("REMOTE/resend", "MIGRATE") else enabled_at(net, name)
+    offered = faults_at(net, name) if rule in FAULTS_OF_NODES else enabled_at(net, name)
     return next((transition for transition in offered if transition.identity == identity), None)
+
+
+def faults_at(net: Net, name: int) -> list[Transition]:
+    """The faults whose subject has this name."""
+    found: list[Transition] = []
+    for choice, packet in enumerate(net.packets.get(name, ())):
+        found += distribution.resend(net, packet, choice)
+        found += distribution.lose(net, packet, choice)
+    if name == INTERFACE:
+        for choice, node in enumerate(net.world.program.nodes):
+            found += distribution.partition(net, node, choice)
+            found += distribution.crash(net, node, choice)
+    elif name in net.cells:
+        found += distribution.migrate(net, net.cells[name], net.world.program.nodes)
+    return found
 
 
 def enabled_at(net: Net, name: int) -> list[Transition]:
@@ -54,6 +62,11 @@ def enabled_at(net: Net, name: int) -> list[Transition]:
     if name in net.packets:
         for choice, packet in enumerate(net.packets[name]):
             found += distribution.receive(net, packet, choice)
+            found += distribution.miss(net, packet, choice)
+            found += distribution.retransmit(net, packet, choice)
+    if net.cut_off and name == INTERFACE:
+        for choice, node in enumerate(net.world.program.nodes):
+            found += distribution.heal(net, node, choice)
     cell = net.cells.get(name)
     if cell is None or cell.in_flight or name == INTERFACE:
         return found

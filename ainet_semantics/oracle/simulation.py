@@ -14,12 +14,14 @@ from ..ir.expressions import NoValue, evaluate
 from ..ir.program import Program
 from ..ir.values import Value
 from . import ledger
-from .net import HANG, Answer, Cell, Net, World
+from .net import ALL_SAFEGUARDS, HANG, Answer, Cell, Net, Safeguards, World
+
+IN_DOUBT = "In doubt"
 
 
-def simulated_world(program: Program, *, dedup: bool = True, fencing: bool = True) -> World:
+def simulated_world(program: Program, safeguards: Safeguards = ALL_SAFEGUARDS) -> World:
     require_outcomes(program)
-    return structs.replace(world_of_outcomes(program), dedup=dedup, fencing=fencing)
+    return structs.replace(world_of_outcomes(program), safeguards=safeguards)
 
 
 def world_of_outcomes(program: Program) -> World:
@@ -40,13 +42,13 @@ def outcomes_without_value(program: Program, pending: Cell) -> list[NoValue]:
 
 
 def _answers(program: Program, net: Net, pending: Cell) -> list[Answer]:
-    stated = [outcome for outcome in outcomes(program, **pending.data) if isinstance(outcome, Answer)]
-    if not ledger.has_deadline(net, pending):
-        return stated
-    # Time is not modelled, so a deadline may cut any call off, before or after it is performed.
-    performed = [Answer(False, DENIED, True, ledger.price(program, **pending.data))]
+    answers = [outcome for outcome in outcomes(program, **pending.data) if isinstance(outcome, Answer)]
     is_call = program.document.effects[str(pending.data["op"])].kind == "call"
-    return [*stated, Answer(False, DENIED, False), *performed] if is_call else stated
+    # Time is not modelled, so a deadline may cut any call off; and a person may give up on one in doubt.
+    for reason in [DENIED] * (is_call and ledger.has_deadline(net, pending)) + [IN_DOUBT] * pending.in_doubt:
+        performed = Answer(False, reason, True, ledger.price(program, **pending.data))
+        answers += [Answer(False, reason, False), performed]
+    return answers
 
 
 def outcomes(program: Program, op: Value, input: Value) -> Iterator[Answer | NoValue]:

@@ -11,6 +11,7 @@ from ..ir.agents import ERA, PENDING
 from ..ir.isomorphism import Port
 from ..ir.results import FAULTS, Status
 from . import monitors
+from .distribution import is_lost_for_good
 from .net import INTERFACE, Cell, Deed, Net
 from .simulation import outcomes_without_value
 from .transition import Transition
@@ -38,7 +39,7 @@ def judge(net: Net, transitions: Sequence[Transition]) -> Finding | None:
 
 def outcome_status(net: Net) -> Finding:
     for cell in net.members():
-        if cell.agent is PENDING:
+        if cell.agent is PENDING or cell.in_flight:
             return Finding("stuck", [cell])
     for pair in _meetings(net):
         return Finding("stuck", pair)
@@ -50,9 +51,12 @@ def outcome_status(net: Net) -> Finding:
 def permanent_fault(net: Net, transitions: Sequence[Transition]) -> Finding | None:
     """A stuck pair or a closed wait cycle: no later transition can mend it."""
     busy = {transition.cells[0].name for transition in transitions}
-    busy |= {cell.name for cell in net.cells.values() if cell.hung}  # its scope may yet be cancelled
+    # The scope of a hung call may yet be cancelled, and a partition may yet heal.
+    busy |= {cell.name for cell in net.cells.values() if cell.hung or cell.in_flight}
     for cell in net.members():
         if cell.agent is PENDING and outcomes_without_value(net.world.program, cell):
+            return Finding("stuck", [cell])
+        if cell.in_flight and is_lost_for_good(net, cell):
             return Finding("stuck", [cell])
     meetings = list(_meetings(net))
     # A waiter may yet fire on another input, and so free the one that it faces.

@@ -36,18 +36,24 @@ RuleId: TypeAlias = Literal[
     "EFF-CANCEL/late",
     "REMOTE",
     "REMOTE/resend",
+    "REMOTE/lose",
+    "REMOTE/retransmit",
     "RECV",
+    "RECV/unreachable",
     "RECV/duplicate",
     "RECV/fenced",
     "MIGRATE",
+    "PARTITION",
+    "HEAL",
+    "CRASH",
 ]
 
 
 class Transition(Struct, frozen=True, eq=False):
     rule: RuleId
-    cells: tuple[Cell, ...]  # those that take part; the first is the subject
+    cells: tuple[Cell, ...]  # those that take part. The first is the subject: for a whole node, the interface
     fire: Callable[[Net], None]  # rewrites the net that offered it, or a copy of that net
-    choice: int = 0  # which of the subject's alternatives under this rule: an input, an answer, a packet
+    choice: int = 0  # which of the subject's alternatives under this rule: input, answer, packet or node
     case: Case | None = None
     answer: Answer | None = None
     packet: Packet | None = None
@@ -65,5 +71,6 @@ class Transition(Struct, frozen=True, eq=False):
 
 
 ENDS_OF_CALLS = frozenset(["EFF-DONE", "EFF-FAIL", "EFF-CANCEL", "EFF-CANCEL/scope", "EFF-CANCEL/late"])
+FAULTS_OF_NODES = frozenset(["REMOTE/resend", "REMOTE/lose", "MIGRATE", "PARTITION", "CRASH"])
 
 Identity: TypeAlias = tuple[RuleId, int, int]

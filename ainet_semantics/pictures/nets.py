@@ -51,7 +51,7 @@ def _draw_cells(graph: Any, net: Net, colours: dict[int, tuple[str, str]]) -> No
     by_node = defaultdict(list)
     for cell in net.members():
         by_node[cell.node].append(cell)
-    several_nodes = len(net.world.program.nodes()) > 1
+    several_nodes = len(net.world.program.nodes) > 1
     for number, (node, cells) in enumerate(by_node.items()):
         with graph.subgraph(name=f"cluster_{number}" if several_nodes else None) as part:
             part.attr(

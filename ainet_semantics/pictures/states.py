@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import textwrap
 
-from ..explaining.steps import step_text
-from ..explorer.model import NetModel, State
-from ..explorer.search import Search
-from ..explorer.survey import Bounds
-from ..explorer.traces import follow
+from ..explorer.exports import labelled_search
+from ..explorer.reductions import BASIC, NONE
+from ..explorer.search.model import State
+from ..explorer.search.watchdog import Bounds, Watchdog
 from ..ir.limits import Cutoff
 from ..ir.results import FAULTS
 from ..ir.terms import read_back
@@ -21,8 +20,7 @@ from .canvas import Picture, text
 
 def draw_states(start: Net, *, reduce: bool, max_states: int) -> Picture:
     """An edge is named for its first step, and counts the confluent steps that follow it."""
-    model = NetModel(start, reduce=reduce, max_cells=Bounds().max_cells, check=lambda: None)
-    search = Search(model, max_states)
+    search = labelled_search(start, BASIC if reduce else NONE, Watchdog(Bounds(max_states=max_states)))
     states: dict[bytes, State] = {}
     caption = []
     try:
@@ -35,11 +33,11 @@ def draw_states(start: Net, *, reduce: bool, max_states: int) -> Picture:
     numbers = {key: str(number) for number, key in enumerate(search.vertices)}
     for key, vertex in search.vertices.items():
         picture.graph.node(numbers[key], **_state_look(states.get(key), numbers[key]))
-        if vertex.successors:
-            for successor in model.successors(states[key], fully=not vertex.partly)[0]:
-                picture.graph.edge(
-                    numbers[key], numbers[model.key(successor)], _edge_text(states[key], successor)
-                )
+        for later, (_, step, more) in zip(vertex.successors or (), vertex.weights, strict=True):
+            lines = textwrap.wrap(step, 22, max_lines=4)
+            picture.graph.edge(
+                numbers[key], numbers[later.key], text(*lines, *[f"+{more} more"] * bool(more))
+            )
     return picture
 
 
@@ -53,10 +51,3 @@ def _state_look(state: State | None, number: str) -> dict[str, str]:
         (canvas.FAULT, canvas.FAULT_FILL) if finding.status in FAULTS else (canvas.GOOD, canvas.GOOD_FILL)
     )
     return {"label": text(finding.status, *terms[:4], width=60), "color": color, "fillcolor": fill}
-
-
-def _edge_text(state: State, successor: State) -> str:
-    first = next(follow(state.net, successor.steps))
-    more = len(successor.steps) - 1
-    lines = textwrap.wrap(step_text(state.net.world.program, first), 22, max_lines=4)
-    return text(*lines, *([f"+{more} more"] if more else []))

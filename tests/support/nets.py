@@ -11,7 +11,7 @@ from ainet_semantics.files.writer import result_net
 from ainet_semantics.ir.expressions import evaluate
 from ainet_semantics.ir.isomorphism import canonical_key
 from ainet_semantics.ir.values import token
-from ainet_semantics.oracle.net import initial_net
+from ainet_semantics.oracle.net import Faults, Safeguards, initial_net
 from ainet_semantics.oracle.relation import enabled
 from ainet_semantics.oracle.simulation import simulated_world
 
@@ -63,9 +63,9 @@ def results(document, **options):
     return sorted(next(iter(outcome.terms().values())) for outcome in exploration.outcomes)
 
 
-def start(document, *, duplicates=0, migrations=0, **safeguards):
-    world = simulated_world(ainet.load(document), **safeguards)
-    return initial_net(world, duplicates=duplicates, migrations=migrations)
+def start(document, **options):
+    safeguards = Safeguards(*(options.pop(name, True) for name in Safeguards._fields))
+    return initial_net(simulated_world(ainet.load(document), safeguards), Faults(**options))
 
 
 def after(net, transition):

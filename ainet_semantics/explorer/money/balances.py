@@ -14,8 +14,8 @@ from functools import cache
 
 from ...ir.costs import Cost, Policy
 from ...ir.values import EXACT, Number, number
-from ..graph import Vertex, components
-from ..weights import Weight
+from ..search.graph import Vertex, components
+from ..search.weights import Weight
 from .paths import Edge, edges, route
 
 _MOST_BITS = 4 * 2**30
@@ -135,7 +135,7 @@ class Balances:
         if not any(weight.demand):
             return -1
         affordable = self._affordable(weight.demand)
-        return affordable if weight.first and weight.first.rule == "EFF-REQ" else ~affordable
+        return ~affordable if weight.is_denial else affordable
 
     def _affordable_with(self, demand: Cost) -> int:
         rows, columns = (self._levels(part, demand[part]) for part in (0, 1))

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from ...ir.values import EXACT, Number
-from ..graph import Vertex
-from ..weights import Weight
+from ..search.graph import Vertex
+from ..search.weights import Weight
 
 Measure: TypeAlias = Callable[[Weight], Number]
 

@@ -4,60 +4,50 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from msgspec import UNSET, Struct, structs
+from msgspec import UNSET, structs
 
 from ...explaining.cells import cost_text, usd_text
 from ...explaining.steps import step_text
 from ...ir.costs import total
-from ...ir.values import EXACT, Number, number
+from ...ir.values import Number, number
 from ...oracle.net import Net
-from ..graph import Vertex, components
-from ..survey import Survey
-from ..traces import Trace, lasso, plain_trace
+from ...oracle.transition import Identity
+from ..results import Spend
+from ..search.graph import Vertex, components
+from ..search.survey import Survey
+from ..search.weights import NOTHING, Amounts, Span, add
+from ..traces import Trace, follow, plain_trace, round_trip
 from . import paths
 from .balances import Balances
 from .paths import Edge, Measure
 
-_MEASURES: dict[str, Measure] = {
-    "usd": lambda weight: weight.billed.usd,
-    "tokens": lambda weight: weight.billed.tokens,
-    "latency": lambda weight: weight.billed.latency,
-    "interactions": lambda weight: weight.interactions,
-}
+_DECISIONS = ("STEP/select", "STEP/amb", "STEP/cancel")
 
 
-class Spend(Struct, frozen=True):
-    """Over the runs that end. The greatest is None where there is no bound."""
-
-    least: dict[str, Number]
-    greatest: dict[str, Number | None]
-    schedule: tuple[str, ...]  # the answers and decisions of a run that spends the most money
-    unpriced: tuple[str, ...]  # ops that count as free, since they state no cost
-
-
-def of_runs(survey: Survey) -> Spend | None:
+def of_runs(start: Net, survey: Survey) -> Spend | None:
     if not (survey.model.weighs and survey.finished and survey.ends):
         return None
     order = _order(survey)
     least: dict[str, Number] = {}
     greatest: dict[str, Number | None] = {}
-    schedule: Sequence[Edge] = ()
-    for name, measure in _MEASURES.items():
-        lengths = paths.lightest(order[0][0], measure)
-        least[name] = _with_start(survey, measure, min(lengths[end] for end in survey.ends))
+    schedule: Sequence[Edge] | None = None
+    for part, name in enumerate(Amounts._fields):
+        lengths = paths.lightest(order[0][0], lambda weight, part=part: weight.span.least[part])  # type: ignore[misc]
+        least[name] = number(
+            min(add(lengths[end], _off_edges(survey, end).least[part]) for end in survey.ends)
+        )
         greatest[name] = None
-        if not paths.heavy_loop(survey.search.cycles(), measure):
-            most, path = _heaviest(survey, order, measure, list(survey.ends))
-            greatest[name] = most
-            if not schedule and most and name in ("usd", "tokens"):
+        if not paths.heavy_loop(survey.search.cycles(), _most(name)):
+            greatest[name], path = _heaviest(survey, order, name, list(survey.ends))
+            if schedule is None and greatest[name] and name in ("usd", "tokens"):
                 schedule = path
-    return _spend(survey, least, greatest, schedule)
+    return _spend(start, survey, least, greatest, schedule)
 
 
-def within(survey: Survey, balances: Balances) -> Spend:
+def within(start: Net, survey: Survey, balances: Balances) -> Spend:
     """Only what the budget limits is known."""
     least, greatest, schedule = balances.extremes(survey.ends)
-    return _spend(survey, least, dict(greatest), schedule)
+    return _spend(start, survey, least, dict(greatest), schedule)
 
 
 def endless(start: Net, survey: Survey) -> Trace | None:
@@ -73,7 +63,7 @@ def endless(start: Net, survey: Survey) -> Trace | None:
     loop = paths.heavy_loop(survey.search.cycles(), lambda weight: any(weight.billed[:2]))
     if loop is None:
         return None
-    trace = along(start, survey, paths.route(_order(survey)[0][0], loop[0].start) or [], loop)
+    trace = along(start, survey, paths.route(survey.search.root, loop[0].start) or [], loop)
     turn = cost_text(total(each.weight.billed for each in loop))
     lines = (
         f"A run can go round this loop for ever, and each turn costs {turn}.",
@@ -88,14 +78,12 @@ def past_limit(start: Net, survey: Survey) -> Trace | None:
     if not budget or not survey.model.weighs or not survey.search.vertices:
         return None
     for name in ("interactions",) if budget.enforced else ("usd", "tokens", "interactions"):
-        limit, measure = getattr(budget, name), _MEASURES[name]
-        if limit is UNSET:
+        if (limit := getattr(budget, name)) is UNSET:
             continue
-        order = _order(survey)
-        if loop := paths.heavy_loop(survey.search.cycles(), measure):
-            trace = along(start, survey, paths.route(order[0][0], loop[0].start) or [], loop)
+        if loop := paths.heavy_loop(survey.search.cycles(), _most(name)):
+            trace = along(start, survey, paths.route(survey.search.root, loop[0].start) or [], loop)
             return structs.replace(trace, explanation=(f"This loop passes any limit on {name}.",))
-        most, path = _heaviest(survey, order, measure, list(survey.search.vertices.values()))
+        most, path = _heaviest(survey, _order(survey), name, list(survey.search.vertices.values()))
         if most > limit:
             spent, allowed = (
                 usd_text(each) if name == "usd" else f"{each:,} {name}" for each in (most, limit)
@@ -111,13 +99,24 @@ def past_limit(start: Net, survey: Survey) -> Trace | None:
 
 def along(start: Net, survey: Survey, stem: Sequence[Edge], loop: Sequence[Edge] = ()) -> Trace:
     """The path, replayed on the oracle."""
-    path = [*stem, *loop]
-    root = next(iter(survey.search.vertices.values()))
-    parts = survey.steps_along([root, *(edge.end for edge in path)], [edge.weight for edge in path])
-    before, during = (
-        [step for part in half for step in part] for half in (parts[: len(stem) + 1], parts[len(stem) + 1 :])
+    if not loop:
+        return plain_trace(start, _steps(survey, stem))
+    places = [survey.search.root, *(edge.end for edge in stem)], [edge.end for edge in loop]
+    return round_trip(
+        start, survey, *places, ([edge.weight for edge in stem], [edge.weight for edge in loop])
     )
-    return lasso(start, before, during, shorten=False) if loop else plain_trace(start, before)
+
+
+def _steps(survey: Survey, path: Sequence[Edge]) -> list[Identity]:
+    parts = survey.steps_along(
+        [survey.search.root, *(edge.end for edge in path)], [edge.weight for edge in path]
+    )
+    return [step for part in parts for step in part]
+
+
+def _most(name: str) -> Measure:
+    part = Amounts._fields.index(name)
+    return lambda weight: weight.span.most[part]
 
 
 def _order(survey: Survey) -> list[list[Vertex]]:
@@ -125,34 +124,39 @@ def _order(survey: Survey) -> list[list[Vertex]]:
 
 
 def _heaviest(
-    survey: Survey, order: Sequence[Sequence[Vertex]], measure: Measure, ends: Sequence[Vertex]
+    survey: Survey, order: Sequence[Sequence[Vertex]], name: str, ends: Sequence[Vertex]
 ) -> tuple[Number, list[Edge]]:
-    lengths = paths.heaviest(order, measure)
-    end = max(ends, key=lambda each: lengths[each][0] if each in lengths else 0)
-    return _with_start(survey, measure, lengths[end][0]), paths.path_to(end, lengths)
+    lengths = paths.heaviest(order, _most(name))
+    totals = {
+        each: add(lengths[each][0], getattr(_off_edges(survey, each).most, name))
+        for each in ends
+        if each in lengths
+    }
+    end = max(totals, key=totals.__getitem__)
+    return number(totals[end]), paths.path_to(end, lengths)
 
 
-def _with_start(survey: Survey, measure: Measure, length: Number) -> Number:
+def _off_edges(survey: Survey, end: Vertex) -> Span:
+    """What is spent before the first state, and on answers that are still undecided in this one."""
     assert survey.model.weight_at_start
-    return number(EXACT.add(length, measure(survey.model.weight_at_start)))
+    return survey.model.weight_at_start.span.plus(survey.owed.get(end, NOTHING))
 
 
 def _spend(
-    survey: Survey, least: dict[str, Number], greatest: dict[str, Number | None], path: Sequence[Edge]
+    start: Net,
+    survey: Survey,
+    least: dict[str, Number],
+    greatest: dict[str, Number | None],
+    path: Sequence[Edge] | None,
 ) -> Spend:
-    program = survey.model.start.world.program
-    firsts = (edge.weight.first for edge in path)
-    decisive = (
+    program = start.world.program
+    steps = () if path is None else follow(start.copy(), _steps(survey, path))
+    calls = (
         each
-        for each in firsts
-        if each and (each.label != "STEP" or each.rule in _DECISIONS) and each.rule != "EFF-REQ"
+        for each in steps
+        if each.rule in _DECISIONS or (each.label.startswith("EFF") and each.rule != "EFF-REQ")
     )
     granted = dict.fromkeys(str(cell.data["op"]) for cell in program.capabilities())
     effects = program.document.effects
     unpriced = tuple(op for op in granted if not effects[op].cost and effects[op].kind == "call")
-    return Spend(
-        least, greatest, tuple(step_text(program, each) for each in decisive if not each.packet), unpriced
-    )
-
-
-_DECISIONS = ("STEP/select", "STEP/amb", "STEP/cancel")
+    return Spend(least, greatest, tuple(step_text(program, each) for each in calls), unpriced)

@@ -10,7 +10,7 @@ from nets import after, net_key, start
 import ainet
 from ainet.testing.strategies import arbitrary_programs, placements, scoped_workflows, workflows
 from ainet_semantics.explorer.identity import named_key, state_key
-from ainet_semantics.explorer.reduction import is_confluent
+from ainet_semantics.explorer.reductions.persistent import is_confluent
 from ainet_semantics.oracle.relation import enabled, find, network_faults
 from ainet_semantics.oracle.transition import RuleId
 

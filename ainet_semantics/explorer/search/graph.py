@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 
 class Vertex:
-    __slots__ = ("key", "parent", "partly", "successors", "weights")
+    __slots__ = ("key", "move", "parent", "partly", "successors", "weights")
 
-    def __init__(self, key: bytes, parent: Vertex | None) -> None:
+    def __init__(self, key: Any, parent: Vertex | None, move: Any = None) -> None:
         self.key = key
         self.parent = parent
+        self.move = move  # from the parent
         self.successors: list[Vertex] | None = None  # until it is expanded
         self.weights: Sequence[Any] = ()  # of the edges, if the model gives any
         self.partly = False  # a reduction left successors out
@@ -24,19 +25,27 @@ class Vertex:
         return path[::-1]
 
 
-def cyclic_components(vertices: Iterable[Vertex]) -> list[list[Vertex]]:
-    return [each for each in components(vertices) if len(each) > 1 or each[0] in (each[0].successors or ())]
+def cyclic_components(
+    vertices: Iterable[Vertex], among: Callable[[Vertex], bool] | None = None
+) -> list[list[Vertex]]:
+    found = components(vertices, among)
+    return [each for each in found if len(each) > 1 or each[0] in (each[0].successors or ())]
 
 
-def components(vertices: Iterable[Vertex]) -> Iterator[list[Vertex]]:
+def components(
+    vertices: Iterable[Vertex], among: Callable[[Vertex], bool] | None = None
+) -> Iterator[list[Vertex]]:
     """Tarjan's algorithm without recursion. A component comes after those that it leads to."""
     low: dict[Vertex, float] = {}  # the least depth in `open_vertices` that it reaches; infinite once closed
     open_vertices: list[Vertex] = []
     calls: list[tuple[Vertex, int, Iterator[Vertex]]] = []
 
+    def onward(vertex: Vertex) -> Iterator[Vertex]:
+        return filter(among, vertex.successors or ())
+
     def enter(vertex: Vertex) -> None:
         low[vertex] = len(open_vertices)
-        calls.append((vertex, len(open_vertices), iter(vertex.successors or ())))
+        calls.append((vertex, len(open_vertices), onward(vertex)))
         open_vertices.append(vertex)
 
     for root in vertices:
@@ -48,7 +57,7 @@ def components(vertices: Iterable[Vertex]) -> Iterator[list[Vertex]]:
                 enter(unseen)
                 continue
             calls.pop()
-            low[vertex] = min([depth, *(low[successor] for successor in vertex.successors or ())])
+            low[vertex] = min([depth, *(low[successor] for successor in onward(vertex))])
             if low[vertex] == depth:
                 component = open_vertices[depth:]
                 del open_vertices[depth:]

@@ -1,0 +1,1 @@
+"""Searching in compiled code, by rewrites that are learnt from the oracle."""

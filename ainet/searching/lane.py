@@ -1,0 +1,96 @@
+"""When the compiled search can answer, and how much of the time it gets."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from contextlib import suppress
+
+from msgspec import structs
+
+from ainet_semantics.explorer.conclusion import by_faults_and_loops
+from ainet_semantics.explorer.expedition import SLICE, Expedition
+from ainet_semantics.explorer.exploration import Lane
+from ainet_semantics.explorer.reductions import Reductions
+from ainet_semantics.explorer.results import Exploration
+from ainet_semantics.explorer.search.model import NetModel
+from ainet_semantics.explorer.search.search import Misled, TooCoarse
+from ainet_semantics.explorer.search.survey import Survey
+from ainet_semantics.explorer.search.weights import has_limit_to_check, is_weighed
+from ainet_semantics.ir.agents import SCOPE
+from ainet_semantics.oracle.net import Net
+
+from .survey import CompiledSurvey
+
+_SLICES_FOR_SPEND = 40  # it cannot say what a run spends, so it lets the other search try first
+_MOST_SLICES_A_TURN = 32
+
+
+def lane(expedition: Expedition, *, is_compiled: bool = True) -> Lane:
+    wanted = expedition.reductions
+    reductions = Reductions(
+        rounds=wanted.rounds, persistent=wanted.rounds and wanted.persistent, delay=wanted.delay
+    )
+    start = expedition.origin(reductions)
+    if not _is_local(start, reductions):
+        return None
+    if any(reductions) and is_weighed(start.world.program):
+        yield from [None] * _SLICES_FOR_SPEND
+    for edges in (True,) if reductions.rounds else (False, True):
+        name = f"compiled {edges} {[*map(int, reductions)]}"
+        if name in expedition.given_up:
+            continue
+
+        def new(edges: bool = edges) -> CompiledSurvey:
+            model = NetModel(start, expedition.watchdog, reductions)
+            return CompiledSurvey(
+                model, max(1, expedition.question.max_outcomes), edges=edges, is_compiled=is_compiled
+            )
+
+        survey = expedition.begun(name, new)
+        with suppress(TooCoarse, Misled):
+            return (yield from _settle(expedition, survey, edges=edges))
+        expedition.given_up.add(name)
+        expedition.drop(name, survey)
+    return None
+
+
+def _is_local(start: Net, reductions: Reductions) -> bool:
+    """Each transition depends only on its own cells and on one ledger, and no verdict on a path's weight."""
+    program, left = start.world.program, start.faults_left
+    bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
+    if any(cell.agent is SCOPE for body in bodies for cell in body.cells):
+        return False
+    if program.undone_ops or has_limit_to_check(program) or left.crashes or left.partitions:
+        return False
+    return not any(reductions) or not (any(left) or (start.accounts and is_weighed(program)))
+
+
+def _settle(
+    expedition: Expedition, survey: CompiledSurvey, *, edges: bool
+) -> Generator[None, None, Exploration]:
+    allowed = 0
+    while True:
+        allowed += _share(expedition, survey)
+        while survey.can_go_on and survey.work < allowed and not expedition.has_enough(survey):
+            survey.advance(min(allowed, survey.work + SLICE // 2), lambda: expedition.has_enough(survey))
+            if not (edges or survey.rules_out_cycles()):
+                raise TooCoarse
+        if not survey.can_go_on or expedition.has_enough(survey):
+            break
+        yield
+    survey.judge_traps()
+    if is_weighed(survey.model.start.world.program) and survey.loop(trapped=False):
+        raise TooCoarse  # the loop may cost money
+    return structs.replace(
+        by_faults_and_loops(expedition.start, expedition.question, survey, {}), search="compiled"
+    )
+
+
+def _share(expedition: Expedition, survey: CompiledSurvey) -> int:
+    """Most of the time; unless it mostly waits for the oracle, or the other search reduces more."""
+    if survey.work > 2 * SLICE and 10 * survey.python_work > 9 * survey.work:
+        return SLICE // 4
+    others = (each.model.meter for each in expedition.under_way.values() if isinstance(each, Survey))
+    if any(meter.has_guessed or meter.has_summarised for meter in others):
+        return SLICE
+    return min(_MOST_SLICES_A_TURN * SLICE, max(3 * SLICE, 4 * (survey.work - survey.python_work)))

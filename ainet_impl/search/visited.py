@@ -1,0 +1,178 @@
+"""The canonical digest of the net, the set of those seen, and the states that wait as bytes."""
+
+from __future__ import annotations
+
+from ..native.translation import Bytes, Ints, Words, mix
+from .rewriting import LOW_HALF, NEEDS_ROOM, ODD_ONE, ODD_OTHER, Rewriting
+
+TOO_MANY_STATES = 4
+# So that a label, the number of a cell and that of a port fit in one word of a digest.
+MOST_LABELS, MOST_PORTS = 2**19, 2**22
+_DIGEST = 2**62 - 1
+_SEED_ONE, _SEED_OTHER = 0x243F6A8885A308D3, 0x13198A2E03707344
+
+
+class Visited(Rewriting):
+    met: Words  # by cell: numbers that rise from walk to walk, so nothing has to be cleared
+    order: Ints
+    members: Ints
+    tally: Ints  # by label, and zero between uses
+    next_number: int
+    walked: int
+    one: int  # these two are the digest
+    other: int
+
+    table: Words  # two words a slot: 93 bits of digest, and the number of a state, counted from 1
+    old_table: Words
+    table_slots: int
+    parent: Ints
+    states: int
+    state_room: int
+    most_states: int
+
+    asleep: Bytes  # by cell: 2 if its moves lead only where an earlier state's do; 1 if they may come to
+    queue: Bytes
+    read_at: int
+    write_at: int
+    queue_room: int
+
+    def walk(self, start: int) -> None:
+        """Breadth first. Ports are ordered, so that numbers a component in only one way."""
+        base, count, done = self.next_number, 1, 0
+        one, other = _SEED_ONE, _SEED_OTHER
+        self.order[0], self.met[start] = start, base
+        while done < count:
+            cell = self.order[done]
+            done += 1
+            label, first = self.label[cell], self.first[cell]
+            word = label << 44
+            for port in range(first, first + self.size[label]):
+                far = self.peer[port]
+                neighbour = self.owner[far]
+                number = self.met[neighbour] - base
+                if number < 0:
+                    number = count
+                    self.met[neighbour], self.order[count] = base + count, neighbour
+                    count += 1
+                word |= number << 22 | far - self.first[neighbour]
+                one, other, word = mix(one ^ word, ODD_ONE), mix(other ^ word, ODD_OTHER), 0
+            if not self.size[label]:
+                one, other = mix(one ^ word, ODD_ONE), mix(other ^ word, ODD_OTHER)
+        self.next_number, self.walked, self.one, self.other = base + count, count, one, other
+        self.work += 3 * count
+
+    def digest(self) -> None:
+        """Islands have no order, so their digests are summed."""
+        since = self.next_number
+        self.walk(0)
+        one, other = mix(self.one ^ self.ledger, ODD_OTHER), mix(self.other ^ self.ledger, ODD_ONE)
+        one, other, left, cell = one & _DIGEST, other & _DIGEST, self.live - self.walked, 0
+        while left:
+            cell += 1
+            if self.label[cell] and self.met[cell] < since:
+                self.digest_island(cell)
+                left -= self.walked
+                one, other = (one + self.one) & _DIGEST, (other + self.other) & _DIGEST
+        self.one, self.other = one, other
+
+    def digest_island(self, start: int) -> None:
+        """The least of the walks from the cells with its rarest label."""
+        self.walk(start)
+        count, rarest, one, other = self.walked, self.label[start], self.one, self.other
+        for index in range(count):
+            self.members[index] = self.order[index]
+            self.tally[self.label[self.order[index]]] += 1
+        for index in range(count):
+            label = self.label[self.members[index]]
+            if self.tally[label] << 32 | label < self.tally[rarest] << 32 | rarest:
+                rarest = label
+        has_one = self.label[start] == rarest
+        for index in range(count):
+            label = self.label[self.members[index]]
+            self.tally[label] = 0
+            if index and label == rarest:
+                self.walk(self.members[index])
+                if not has_one or self.one < one:
+                    one, other, has_one = self.one, self.other, True
+        self.one, self.other = one, other
+
+    def slot_of(self, one: int, check: int) -> int:
+        slot = ((one >> 31) * self.table_slots) >> 31
+        while self.table[2 * slot + 1] and (
+            self.table[2 * slot] != one or self.table[2 * slot + 1] >> 32 != check
+        ):
+            slot = slot + 1 if slot + 1 < self.table_slots else 0
+        return 2 * slot
+
+    def look_up(self) -> int:
+        """The number of this net's state, or 0."""
+        self.digest()
+        return self.table[self.slot_of(self.one, self.other >> 31) + 1] & LOW_HALF
+
+    def discover(self, parent: int, mover: int) -> int:
+        """The number of this net's state. If that is new, the cells before `mover` may be asleep in it."""
+        self.digest()
+        slot = self.slot_of(self.one, self.other >> 31)
+        if self.table[slot + 1]:
+            return self.table[slot + 1] & LOW_HALF
+        if self.states == self.most_states:
+            self.stop = TOO_MANY_STATES
+        elif (
+            self.states == self.state_room
+            or self.write_at + 5 * (self.ports + self.cells + 2) > self.queue_room
+        ):
+            self.stop = NEEDS_ROOM
+        else:
+            self.states += 1
+            self.table[slot], self.table[slot + 1] = self.one, self.other >> 31 << 32 | self.states
+            self.parent[self.states] = parent
+            self.enqueue(mover)
+        return self.states
+
+    def rehash(self, old_slots: int) -> None:
+        for index in range(old_slots):
+            one, rest = self.old_table[2 * index], self.old_table[2 * index + 1]
+            if rest:
+                slot = self.slot_of(one, rest >> 32)
+                self.table[slot], self.table[slot + 1] = one, rest
+
+    def enqueue(self, mover: int) -> None:
+        """Each port says how far back its wire leads, or 0 if it leads forward."""
+        at, written = self.put(self.put(self.write_at, self.ledger), self.live), 0
+        for cell in range(self.cells):
+            label, first = self.label[cell], self.first[cell]
+            if not label:
+                continue
+            is_asleep = mover and self.touched_in[cell] != self.round and self.asleep[cell] > (cell > mover)
+            at, self.order[cell] = self.put(at, label << 1 | is_asleep), written - first
+            for port in range(first, first + self.size[label]):
+                far = self.peer[port]
+                at = self.put(at, written - self.order[self.owner[far]] - far if far < port else 0)
+                written += 1
+        self.write_at = at
+        self.work += 2 * written
+
+    def dequeue(self) -> None:
+        self.ledger = self.take()
+        self.cells, self.ports, self.live = 0, 0, 0
+        for cell in range(self.take()):
+            label, first = self.take(), self.ports
+            self.asleep[cell] = (label & 1) << 1
+            self.add(label >> 1)
+            for port in range(first, self.ports):
+                back = self.take()
+                self.peer[port], self.peer[port - back] = port - back, port
+        self.work += 2 * self.ports
+
+    def put(self, at: int, number: int) -> int:
+        while number > 127:
+            self.queue[at], at, number = number & 127 | 128, at + 1, number >> 7
+        self.queue[at] = number
+        return at + 1
+
+    def take(self) -> int:
+        at, number, shift = self.read_at, 0, 0
+        while self.queue[at] > 127:
+            number, shift, at = number | (self.queue[at] & 127) << shift, shift + 7, at + 1
+        self.read_at = at + 1
+        return number | self.queue[at] << shift

@@ -1,0 +1,66 @@
+"""One seeded run. Each has its own luck, so that runs in which every call fails, or none, are common."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ...oracle import monitors
+from ...oracle.net import Net
+from ...oracle.relation import enabled, network_faults
+from ...oracle.schedule import schedule
+from ...oracle.status import Finding, judge
+from ...oracle.transition import Identity, Transition
+
+_ANSWERS = ("EFF-DONE", "EFF-FAIL", "EFF-HANG")
+_STEPS_BETWEEN_CHECKS = 64
+
+
+class RandomRun(NamedTuple):
+    steps: list[Identity]
+    net: Net
+    finding: Finding | None
+    has_ended: bool
+    answers: dict[int, int]  # which one each call got, by the name of its Pending
+
+
+def run_at_random(
+    start: Net, seed: int, most_steps: int, check: Callable[[], None], answers: dict[int, int] | None = None
+) -> RandomRun:
+    """Given `answers`, any other call gets its first. Raises Cutoff."""
+    chance, net = random.Random(seed), start.copy()
+    luck = chance.choice([0, 1, *(chance.random() for _ in range(8))]) if answers is None else 1
+    given, steps = dict(answers or {}), list[Identity]()
+    faults, fault_rate = random.Random(seed), chance.choice([0.02, 0.1, 0.3])
+
+    def is_allowed(transition: Transition) -> bool:
+        pending = transition.cells[0]
+        if transition.rule not in _ANSWERS or pending.hung:
+            return True
+        count = len(net.world.answers(net, pending))
+        if pending.name not in given:
+            given[pending.name] = 0 if count == 1 or chance.random() < luck else chance.randrange(1, count)
+        return transition.choice == given[pending.name] % count
+
+    def strike(transition: Transition) -> None:
+        """In place of a step that was due."""
+        net.touched += (transition.cells[0].name, *net.packets)
+        fault = faults.choice(network_faults(net))
+        steps.append(fault.identity)
+        fault.fire(net)
+
+    net.touched += net.cells
+    while net.touched:
+        for transition in schedule(net, seed + len(steps), is_allowed):
+            if len(steps) == most_steps or net.second_copies or monitors.repeated(net):
+                net.touched.clear()
+                break
+            if len(steps) % _STEPS_BETWEEN_CHECKS == 0:
+                check()
+            if any(net.faults_left) and faults.random() < fault_rate and network_faults(net):
+                strike(transition)
+                break
+            steps.append(transition.identity)
+    transitions = enabled(net)
+    return RandomRun(steps, net, judge(net, transitions), not transitions, given)

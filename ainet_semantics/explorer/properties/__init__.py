@@ -1,0 +1,1 @@
+"""Checking the properties that a user states."""
