@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
@@ -11,10 +11,11 @@ from msgspec import UNSET, UnsetType
 from ainet_semantics.ir import document
 from ainet_semantics.ir.costs import FREE, Cost, Policy, is_amount, root_policy
 from ainet_semantics.ir.program import Program
-from ainet_semantics.ir.values import ListValue, Number, Value, to_json
+from ainet_semantics.ir.values import ListValue, Number, Value
 
 from ..rules import formulas
 from .cells import Waiter
+from .deeds import Deeds
 
 _ROOT = 0
 
@@ -25,8 +26,7 @@ class Accounts:
         self.policies: dict[int, Policy] = {}
         self.committed: dict[int, Cost] = {}  # spent or reserved, in the scopes that have a limit
         self.cancelled: set[int] = set()
-        self.undoings: Counter[str] = Counter()
-        self._effects = program.document.effects
+        self.deeds = Deeds(program.document.effects, self.policies)
         self._calls: defaultdict[int, dict[Waiter, None]] = defaultdict(dict)
         if policy := root_policy(program.document.net.budget):
             self.open(_ROOT, policy)
@@ -49,22 +49,6 @@ class Accounts:
         """The scopes whose deadlines bind a call, with the seconds that each allows."""
         walls = ((scope, self.policies[scope].wall) for scope in self._exposed(scopes))
         return {scope: wall for scope, wall in walls if wall is not None}
-
-    def deed(self, call: Waiter) -> str | None:
-        """What all attempts at an idempotent call have in common, until it is compensated for."""
-        op, scope = str(call.data[0]), self._outermost_retries(call)
-        if scope is None or not self._effects[op].idempotent:
-            return None
-        deed = f"{scope} {op} {to_json(call.data[1])}"
-        return f"{deed} {self.undoings[f'{scope} {op}']} {self.undoings[deed]}"
-
-    def note_success(self, call: Waiter) -> None:
-        op = str(call.data[0])
-        if (undone := self._effects[op].undoes) and (scope := self._outermost_retries(call)) is not None:
-            self.undoings.update([f"{scope} {undone}", f"{scope} {op} {to_json(call.data[1])}"])
-
-    def _outermost_retries(self, call: Waiter) -> int | None:
-        return next((scope for scope in call.scopes if self.policies[scope].retries), None)
 
     def verdict(self, scopes: Sequence[int], price: Cost) -> Literal["started", "denied", "cancelled"]:
         if self.is_cancelled(scopes):

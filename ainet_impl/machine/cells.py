@@ -24,7 +24,19 @@ _HALF_NAME = 2**HALF_NAME_BITS - 1
 class Waiter:
     """A Join, Barrier, Select, Amb, Watch or Pending. Its slots are in the heap, and the rest is here."""
 
-    __slots__ = ("agent", "arrived", "data", "erased", "hung", "name", "node", "price", "queued", "scopes")
+    __slots__ = (
+        "agent",
+        "arrived",
+        "data",
+        "deed",
+        "erased",
+        "hung",
+        "name",
+        "node",
+        "price",
+        "queued",
+        "scopes",
+    )
 
     def __init__(self, agent: Agent, node: int, name: int) -> None:
         self.agent = agent
@@ -37,6 +49,7 @@ class Waiter:
         self.scopes: Any = ()  # this and the rest are of a call
         self.price = FREE
         self.hung = False
+        self.deed = ""
 
     @property
     def job(self) -> str:

@@ -33,6 +33,7 @@ class _Waiter(Struct, array_like=True):
     data: list[Any]
     scopes: list[int]
     price: list[Any]
+    deed: str
 
 
 class Snapshot(Struct):
@@ -44,7 +45,8 @@ class Snapshot(Struct):
     policies: list[tuple[int, list[Any]]]
     committed: list[tuple[int, list[Any]]]
     cancelled: list[int]
-    undoings: dict[str, int]
+    deed_counts: dict[str, int]
+    deed_places: dict[str, int]
     stuck: list[tuple[int, int]]
 
 
@@ -56,7 +58,9 @@ def engine_digest() -> str:
 
 def size(cells: Cells, accounts: Accounts) -> int:
     """About as many calls as can be replayed in the time that a snapshot takes."""
-    return len(cells.heap.words) // 64 + len(cells.waiters) + len(accounts.policies)
+    return (
+        len(cells.heap.words) // 64 + len(cells.waiters) + len(accounts.policies) + len(accounts.deeds.places)
+    )
 
 
 def take(cells: Cells, accounts: Accounts, stuck: list[tuple[int, int]]) -> Snapshot:
@@ -76,13 +80,15 @@ def take(cells: Cells, accounts: Accounts, stuck: list[tuple[int, int]]) -> Snap
                 list(each.data),
                 list(each.scopes),
                 list(each.price),
+                each.deed,
             )
             for each in dict.fromkeys(cells.waiters.values())
         ],
         [(scope, list(policy)) for scope, policy in accounts.policies.items()],
         [(scope, list(cost)) for scope, cost in accounts.committed.items()],
         sorted(accounts.cancelled),
-        dict(accounts.undoings),
+        dict(accounts.deeds.counts),
+        accounts.deeds.places,
         stuck,
     )
 
@@ -103,11 +109,13 @@ def restore(snapshot: Snapshot, program: Program, cells: Cells, accounts: Accoun
         waiter = Waiter(agent(*each.agent), each.node, each.name)
         waiter.arrived, waiter.erased, waiter.price = each.arrived, each.erased, Cost(*each.price)
         waiter.data, waiter.scopes = list(map(from_json, each.data)), from_json(each.scopes)
+        waiter.deed = each.deed
         cells.waiters.update(dict.fromkeys(range(each.node, each.node + waiter.agent.principal), waiter))
         accounts.start(waiter)
     accounts.committed.update((scope, Cost(*cost)) for scope, cost in snapshot.committed)
     accounts.cancelled.update(snapshot.cancelled)
-    accounts.undoings.update(snapshot.undoings)
+    accounts.deeds.counts.update(snapshot.deed_counts)
+    accounts.deeds.places.update(snapshot.deed_places)
 
 
 def _named(agent: Agent) -> _Agent:

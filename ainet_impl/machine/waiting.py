@@ -118,6 +118,7 @@ class Waiting:
             cancel, res, following = cells.build(PENDING, (), name, 0)
             pending = cells.waiters[cancel >> TAG_BITS]
             pending.data, pending.scopes, pending.price = asking.data, asking.scopes, asking.price
+            pending.deed = self._accounts.deeds.of_new(pending)
             self._accounts.start(pending)
             self.requested_size += size_of(pending.data[1])
             self.queue(pending)
@@ -137,7 +138,7 @@ class Waiting:
             self._leave(pending, 0, ERA)
         self._accounts.end(pending, call.cost)
         if call.end == "ok":
-            self._accounts.note_success(pending)
+            self._accounts.deeds.note_success(pending)
         pending.queued = True  # so that nothing asks about it again
         if call.end == "cancelled":
             self._end_call(pending, CANCELLED, [])

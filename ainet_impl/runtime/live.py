@@ -238,7 +238,7 @@ class LiveRun:
     def _key(self, job: Job) -> str:
         if job.intent:
             return job.intent.key
-        deed = self._engine.accounts.deed(job.pending) or job.id
+        deed = job.pending.deed or job.id
         return sha256(f"{self._header.run} {deed}".encode()).hexdigest()[:32]
 
     def _start_announced(self) -> None:

@@ -76,7 +76,7 @@ def _stuck(program: Program, cells: Sequence[Cell]) -> Iterator[str]:
         (each for each in cells if each.agent is SCOPE and not policy_of(each.data["policy"])), None
     ):
         yield f"{located(program, scope)} has no policy."
-        yield "It may have the amounts `usd`, `tokens` and `wall`, and the flags `shield` and `retries`."
+        yield "It may have amounts `usd`, `tokens` and `wall`, and flags `shield`, `retries` and `attempt`."
     elif len(cells) == 1 and cell.agent is PENDING:
         yield f"The call {call_text(cell, cell)} cannot end as its op says it may."
         yield from (f"The outcome {cause}." for cause in outcomes_without_value(program, cell))

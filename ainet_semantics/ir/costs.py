@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from functools import reduce
 from typing import Any, NamedTuple
@@ -45,6 +45,7 @@ class Policy(NamedTuple):
     wall: Number | None = None
     shield: bool = False  # the cancellations and deadlines of outer scopes stop here
     retries: bool = False  # it holds all the attempts at one job
+    attempt: bool = False  # it holds one attempt of the `retries` scope around it
 
 
 def policy_of(value: Value) -> Policy | None:
@@ -52,9 +53,20 @@ def policy_of(value: Value) -> Policy | None:
     if type(value) is not RecordValue or not value.keys() <= set(Policy._fields):
         return None
     given: dict[str, Any] = dict(value)
-    flags = ("shield", "retries")
+    flags = ("shield", "retries", "attempt")
     valid = all(type(each) is bool if key in flags else is_amount(each) for key, each in given.items())
     return Policy(**given) if valid else None
+
+
+def attempts(scopes: Sequence[int], policy: Callable[[int], Policy]) -> dict[int, int | None]:
+    """Each `retries` scope of a call, outermost first, with its attempt. None: each call is one."""
+    found: dict[int, int | None] = {}
+    for scope in dict.fromkeys(scopes):
+        if found and policy(scope).attempt and found[innermost := next(reversed(found))] is None:
+            found[innermost] = scope
+        if policy(scope).retries:
+            found[scope] = None
+    return found
 
 
 def root_policy(budget: document.Budget | UnsetType) -> Policy | None:

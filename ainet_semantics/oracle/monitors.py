@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec import structs
 
 from ..ir.agents import CANCELLED, ERROR
+from ..ir.costs import attempts
 from ..ir.values import equal
 from . import ledger
 from .net import INTERFACE, Answer, Cell, Deed, Net
@@ -23,7 +24,7 @@ def note(net: Net, pending: Cell, answer: Answer) -> None:
         # To have tried is all that a program can do. But the deed stands, and must not be repeated.
         if not answer.performed and _attempts(net, latest):
             net.deeds += (structs.replace(latest, undo_has_failed=True),)
-    if answer.performed and (can_be_undone(net, deed) or _attempts(net, deed)):
+    if answer.performed and (can_be_undone(net, deed) or _is_news(net, deed)):
         net.deeds += (deed,)
 
 
@@ -32,11 +33,10 @@ def can_be_undone(net: Net, deed: Deed) -> bool:
 
 
 def repeated(net: Net) -> Deed | None:
-    """A deed that the same line of the program has done before, within the same retries."""
+    """A deed that the same line of the program has done before, in another attempt of the same retries."""
     for index, deed in enumerate(net.deeds):
         for earlier in net.deeds[:index]:
-            same = (earlier.origin, earlier.op) == (deed.origin, deed.op) and equal(earlier.input, deed.input)
-            if same and _attempts(net, earlier) & _attempts(net, deed):
+            if _are_alike(earlier, deed) and _in_other_attempts(net, earlier, deed):
                 return deed
     return None
 
@@ -51,8 +51,26 @@ def not_undone(net: Net) -> Deed | None:
     return None
 
 
-def _attempts(net: Net, deed: Deed) -> set[int]:
+def _is_news(net: Net, deed: Deed) -> bool:
+    """To a retry. One of a kind stands for its attempt, so that a loop there can come back to a state."""
+    levels = _attempts(net, deed)
+    return bool(levels) and (
+        None in levels.values()
+        or not any(_are_alike(each, deed) and _attempts(net, each) == levels for each in net.deeds)
+    )
+
+
+def _are_alike(one: Deed, other: Deed) -> bool:
+    return (one.origin, one.op) == (other.origin, other.op) and equal(one.input, other.input)
+
+
+def _in_other_attempts(net: Net, one: Deed, other: Deed) -> bool:
+    first, second = _attempts(net, one), _attempts(net, other)
+    return any(first[scope] is None or first[scope] != second[scope] for scope in first.keys() & second)
+
+
+def _attempts(net: Net, deed: Deed) -> dict[int, int | None]:
     effect = net.world.program.document.effects[deed.op]
     if effect.idempotent or effect.kind != "call":
-        return set()
-    return {scope for scope in deed.scopes if net.accounts[scope].policy.retries}
+        return {}
+    return attempts(deed.scopes, lambda scope: net.accounts[scope].policy)

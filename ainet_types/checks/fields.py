@@ -80,7 +80,7 @@ class Fields:
                 data = self._inference.type_of(expression, firing.context)
                 fields[name] = self._kept(data, f"the data of this {cell.agent.name}")
             if cell.agent is SCOPE and not _is_policy(fields[name]):
-                fix = "give amounts for `usd`, `tokens` and `wall`, and Booleans for `shield` and `retries`"
+                fix = "`usd`, `tokens` and `wall` are amounts; `shield`, `retries` and `attempt` Booleans"
                 self._inference.problems.append(
                     Problem("E-TYPE-02", f"{brief(fields[name])} is no policy", fix)
                 )
@@ -218,7 +218,7 @@ class Fields:
 
 
 def _is_policy(data: Data) -> bool:
-    wanted = {"usd": FLOAT, "tokens": FLOAT, "wall": FLOAT, "shield": BOOL, "retries": BOOL}
+    wanted = {"usd": FLOAT, "tokens": FLOAT, "wall": FLOAT, "shield": BOOL, "retries": BOOL, "attempt": BOOL}
     return all(
         each == ANY
         or (

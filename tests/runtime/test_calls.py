@@ -248,3 +248,39 @@ def test_a_pause_ends_although_its_event_loop_has_gone(log):
         'Error("busy")',
         'Result("x")',
     ]
+
+
+@pytest.mark.parametrize(
+    "twice",
+    [
+        'Ask.call("q") ++ Ask.call("q")',
+        'loop n = "q", rounds: 2 { Ask.call(n) }',
+        'loop n = "q", rounds: 2 { Ask.call(n)  retry: 2 }',
+        'text(Split(["q", "q"], fn(x) => Retry(fn(_) => Ask.call(x))))',
+    ],
+)
+@pytest.mark.parametrize("again", ["with retry(3) {", "supervise { policy: restart_all  max_restarts: 2"])
+def test_the_kth_equal_call_of_each_attempt_has_one_key(log, twice, again):
+    ask = Recorder(lambda *_: "q")
+    program = flow(f"{again}\nstage a = {twice}\nPay.call(len(a)) -> out }}")
+    run_and_replay(program, log, handlers={"Ask": ask, "Pay": Recorder(lambda *_: ainet.Failure("down"))})
+    keys = [each.key for each in ask.requests]
+    assert len(set(keys)) == 2
+    assert set(keys[:2]) == set(keys[2:4]) == set(keys[4:])
+
+
+def test_an_inner_retry_does_not_shift_the_keys_of_later_calls(log):
+    ask = Recorder(lambda request, number: ainet.Failure("lost", performed=True) if number == 1 else "q")
+    program = flow('with retry(2) { stage a = Ask.call("q")  retry: 2\nPay.call(len(Ask.call(a))) } -> out')
+    run_and_replay(program, log, handlers={"Ask": ask, "Pay": Recorder(lambda *_: ainet.Failure("down"))})
+    first, again, second, *later = (each.key for each in ask.requests)
+    assert first == again != second
+    assert later == [first, second]
+
+
+@pytest.mark.parametrize(("outcomes", "verdict"), [('"q"', "ok"), ('"q", error: "down"', "violation")])
+def test_a_loop_within_an_attempt_is_no_repeat_but_another_attempt_is(outcomes, verdict):
+    source = f"""effect Mail {{ input Text  output Text  outcomes {{ {outcomes} }} }}
+    flow F {{ output out: Text  budget unbounded
+      with retry(2) {{ loop n = "q", rounds: 2 {{ Mail.call(n) }} }} -> out }}"""
+    assert ainet.explore(ainet.loads(source, name="f.flow")).verdict == verdict

@@ -336,3 +336,20 @@ def test_a_cost_that_no_effect_states_is_still_reported_after_a_resume(log, chec
     program = flow("Approve.call(Refund.call(1)) -> out", "usd: 1", "Bool")
     ainet.run(program, log=log, handlers=handlers, checkpoint_every=checkpoint_every)
     assert "Refund cost more than" in ainet.resume(log, handlers=handlers).explanation[-1]
+
+
+@pytest.mark.parametrize("checkpoint_every", [None, 1])
+def test_equal_calls_keep_their_places_in_an_attempt_across_resumes(log, checkpoint_every):
+    program = flow(
+        'with retry(2) { stage a = Ask.call("q")\nstage b = Approve.call(a)\n'
+        "Pay.call(len(Ask.call(if b then a else a))) } -> out"
+    )
+    ask = Recorder(lambda *_: "q")
+    handlers = {"Ask": ask, "Approve": ainet.Human(), "Pay": Recorder(lambda *_: ainet.Failure("down"))}
+    result = ainet.run(program, log=log, handlers=handlers, checkpoint_every=checkpoint_every)
+    while result.questions:
+        ainet.answer(log, result.questions[0].job, True)
+        result = ainet.resume(log, handlers=handlers, checkpoint_every=checkpoint_every)
+    first, second, *later = (each.key for each in ask.requests)
+    assert first != second
+    assert later == [first, second]
