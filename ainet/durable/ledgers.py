@@ -118,15 +118,16 @@ def _requests(program: Program, history: History) -> dict[str, Cell]:
 
 
 def _agent(program: Program, call: Cell) -> str:
-    """The one whose rule made the request. A flow's stage has no agent of its own, so its line stands in."""
+    """As the compiler has named it; or else the agent whose rule made the request."""
     assert call.origin
     path = call.origin.path
     written: Any = program.document
     for step in path:
         written = written[step] if isinstance(step, int) else getattr(written, step)
-    name = program.document.rules[int(path[1])].left.agent if path[0] == "rules" else "net"
-    source = written.meta.get("source") if isinstance(written.meta, dict) else None
-    return source.rpartition(":")[0] if isinstance(source, str) and (name == "net" or "/" in name) else name
+    if isinstance(written.meta, dict) and isinstance(name := written.meta.get("agent"), str):
+        return name
+    # An agent that the compiler has made is named after its owner.
+    return program.document.rules[int(path[1])].left.agent.partition("/")[0] if path[0] == "rules" else "net"
 
 
 def _time(seconds: Any) -> str:

@@ -46,9 +46,8 @@ class Assembly:
             for name, place in cell.data_places.items():
                 self.places[(*at, "data", name)] = place
             node = UNSET if cell.node is None else cell.node
-            cells.append(
-                document.Cell(cell.agent, ports, dict(cell.data), node, meta=self.locate(at, cell.place))
-            )
+            meta = self.locate(at, cell.place) | ({"agent": cell.performer} if cell.performer else {})
+            cells.append(document.Cell(cell.agent, ports, dict(cell.data), node, meta=meta))
         return {"cells": tuple(cells), "links": tuple(links)}
 
     def _rule(self, rule: RuleDraft, path: Path) -> document.Rule:

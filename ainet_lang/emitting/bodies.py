@@ -24,6 +24,7 @@ class CellDraft(NamedTuple):
     data: Mapping[str, Expression] = {}
     data_places: Mapping[str, Place] = {}
     node: str | None = None
+    performer: str = ""  # of a request
 
 
 class Body:

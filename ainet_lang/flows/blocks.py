@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,8 +13,9 @@ from ..errors import refusal
 from ..syntax import flow_tree as flow
 from ..syntax import tree
 from ..syntax.tree import Call, Name, Parameter, Term
+from ..terms.performers import in_stage
 from . import building, graphs, mistakes, wrappers
-from .contexts import Context, distinct, entered, flattened
+from .contexts import Context, distinct, entered, flattened, walk
 from .graphs import Node
 
 LOOP_MARK, ROUNDS_LEFT = "'loop", "rounds'"  # in the names of a loop's `let`, and of its counter
@@ -32,7 +33,9 @@ class Block:
         for item in items:
             self._add(item)
         for stage in self._stages.values():
-            self._stage(stage.name, stage.source, stage.options, self._arrows[stage.name.name])
+            self._stage(
+                stage.name, stage.source, stage.options, self._arrows[stage.name.name], stage.name.name
+            )
         self.nodes = graphs.in_order(sorted(self.nodes, key=lambda node: node.name.place.span.start))
 
     @property
@@ -50,17 +53,14 @@ class Block:
         )
         return graphs.as_term(self.nodes, result, fields)
 
-    def exports(self, place: Place) -> list[Name]:
-        """The names that it gives a value, and that are used outside this place."""
-        context, span = self.context, place.span
+    def exports(self, group: flow.With | flow.Supervise | flow.If) -> list[Name]:
+        """The names that it gives a value, and that are used outside the group that it is part of."""
+        context = self.context
+        inside = Counter(part.name for part in walk([group]) if isinstance(part, Name))
         return [
-            node.name
-            for node in self.nodes
-            if node.name.name in context.outputs
-            or any(
-                not span.start <= each.span.start < span.end
-                for each in context.mentions.get(node.name.name, ())
-            )
+            name
+            for name in (node.name for node in self.nodes)
+            if name.name in context.outputs or len(context.mentions.get(name.name, ())) > inside[name.name]
         ]
 
     def _add(self, item: flow.Item) -> None:
@@ -91,8 +91,13 @@ class Block:
             if not isinstance(link, Name):
                 name = link.name if isinstance(link, flow.Join) and link.name else context.unnamed(link.place)
                 is_only_a_join = isinstance(link, flow.Join)
+                title = following.name if isinstance(following, Name) else ""
                 link = self._stage(
-                    name, link, () if is_only_a_join else chain.options, [before] if before else []
+                    name,
+                    link,
+                    () if is_only_a_join else chain.options,
+                    [before] if before else [],
+                    "" if title in self._stages else title,
                 )
             elif before is not None and link.name in self._stages:
                 self._arrows[link.name].append(before)
@@ -124,13 +129,19 @@ class Block:
         )
 
     def _stage(
-        self, name: Name, source: flow.Source, options: Sequence[flow.Option], arrows: Sequence[Name]
+        self,
+        name: Name,
+        source: flow.Source,
+        options: Sequence[flow.Option],
+        arrows: Sequence[Name],
+        title: str = "",
     ) -> Name:
+        """`title` is what the ledger calls it."""
         context, given = self.context, wrappers.by_name(options)
         node = whole = Node(name, building.unit(name.place))
         if isinstance(source, flow.With):
             inner = Block(context, source.items)
-            whole, term = self._enclosed(inner, source.place, node)
+            whole, term = self._enclosed(inner, source, node)
             if whole is not node and "core" in given:
                 message = "the stages of this block are used outside it, so nothing can take its place"
                 raise refusal(given["core"].place, "E-FLOW-02", message, "put `core:` after those stages")
@@ -152,6 +163,8 @@ class Block:
         )
         if "undo" in given:
             node.undo = self._undo(node, given["undo"], awaited)
+        if title:
+            whole.term, node.undo = in_stage(whole.term, title), node.undo and in_stage(node.undo, title)
         self.nodes.append(node)
         return name
 
@@ -215,12 +228,12 @@ class Block:
         node.waits_for += self.context.needs(source)
         return source
 
-    def _enclosed(self, inner: Block, place: Place, node: Node) -> tuple[Node, Term]:
+    def _enclosed(self, inner: Block, group: flow.With | flow.Supervise, node: Node) -> tuple[Node, Term]:
         """The node that is to run the block, and its term.
 
         That is not `node` if its stages are used outside it. They get their values when it has finished.
         """
-        exports = inner.exports(place)
+        exports, place = inner.exports(group), group.place
         own = [inner.last] if inner.last else []
         if not exports:
             node.waits_for += inner.needs
@@ -247,7 +260,7 @@ class Block:
             ).nodes
             return
         node = Node(context.unnamed(item.place), building.unit(item.place))
-        whole, term = self._enclosed(Block(context, wrappers.children(item)), item.place, node)
+        whole, term = self._enclosed(Block(context, wrappers.children(item)), item, node)
         whole.term = building.after(
             [each.name for each in whole.waits_for], context.callees.supply(wrap(term), context.instances)
         )
@@ -258,19 +271,7 @@ class Block:
         defined = [{node.name.name for node in way.nodes} for way in ways]
         for name in defined[0] ^ defined[1]:
             self.context.one_sided.setdefault(name, (item, name in defined[0]))
-        everywhere = Place(
-            item.place.source,
-            item.place.span._replace(
-                end=max(
-                    [
-                        item.place.span.end,
-                        *(node.name.place.span.end for node in ways[1].nodes),
-                        *(each.place.span.end for node in ways[1].nodes for each in node.needs),
-                    ]
-                )
-            ),
-        )
-        exports = [each for each in ways[0].exports(everywhere) if each.name in defined[1]]
+        exports = [each for each in ways[0].exports(item) if each.name in defined[1]]
         condition = self.context.in_full(item.condition)
         then, otherwise = (
             way.giving(exports, place)

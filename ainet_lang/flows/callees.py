@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
+from msgspec import structs
+
 from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
 from ainet_semantics.ir.agents import CANCEL
 
@@ -11,6 +13,7 @@ from ..errors import refusal
 from ..names.symbols import LIBRARY
 from ..syntax import flow_tree, tree
 from ..syntax.tree import AgentDeclaration, Argument, Call, LetDeclaration, Name, Parameter, Term
+from ..terms.performers import OfAgent
 from . import building
 
 
@@ -93,14 +96,14 @@ class Callees:
         inputs = [each.name.name for each in self._inputs(declaration) if each.name.name not in given]
         unlabelled = sum(label is None for label, _ in term.arguments)
         if unlabelled > len(inputs):  # it is written as in Core, capabilities and all
-            return Call(term.place, term.depth, callee, term.arguments)
+            return structs.replace(term, callee=callee, braces=False)
         set_by = {label.name: value for label, value in settings if label}
         inputs.sort(key=lambda each: each in set_by)
         more = [building.labelled(name, set_by[name]) for name in inputs[unlabelled:] if name in set_by]
         for parameter in declaration.parameters:
             if (supplied := self._supplied(parameter)) and parameter.name.name not in given:
                 more.append(building.labelled(parameter.name.name, building.name(supplied, term.place)))
-        return Call(term.place, term.depth, callee, (*term.arguments, *more))
+        return structs.replace(term, callee=callee, arguments=(*term.arguments, *more), braces=False)
 
     def _target(
         self, callee: Term, instances: Mapping[str, flow_tree.Instance]
@@ -112,7 +115,9 @@ class Callees:
         instance = instances.get(owner.name)
         kind = tree.spelling(instance.kind) if instance else owner.name
         for name in [f"{kind}.{method or 'run'}", *[kind] * (method in (None, "run"))]:
-            called = building.name(name, callee.place)
+            called = (
+                OfAgent(callee.place, 1, name, owner.name) if instance else building.name(name, callee.place)
+            )
             flow = self._flow_named(called)
             if declaration := flow or self._named.get(name) or self._standard.get(name):
                 return called, declaration, instance.settings if instance else ()

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
+from typing import Any
 
 from ainet_semantics.files.diagnostics import listing, quote
 from ainet_semantics.ir.source import Place
@@ -15,6 +16,8 @@ from ..syntax import tree
 from ..syntax.tree import Call, LetDeclaration, Name, Parameter, Term
 from . import building, mistakes, wrappers
 from .callees import Callees
+
+MAX_NESTING = 24
 
 
 @dataclass
@@ -103,3 +106,17 @@ def distinct(names: Iterable[Name]) -> list[Name]:
     for each in names:
         found.setdefault(each.name, each)
     return list(found.values())
+
+
+def walk(items: Sequence[flow.Item | flow.Source]) -> Iterator[Any]:
+    """Every item, group and term."""
+    waiting: list[tuple[Any, int]] = [(each, 0) for each in items]
+    for part, depth in waiting:
+        yield part
+        if hasattr(part, "place") and not isinstance(part, Term) and depth > MAX_NESTING:
+            message = f"the blocks of this flow are nested deeper than the limit of {MAX_NESTING}"
+            raise refusal(part.place, "E-LIMIT-02", message, "make an inner block a flow of its own")
+        if isinstance(part, Term):
+            waiting += [(each, depth) for each in tree.parts(part)]
+        elif isinstance(part, tuple) and not isinstance(part, Place):
+            waiting += [(each, depth + hasattr(part, "place")) for each in part]

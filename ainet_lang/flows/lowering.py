@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ainet_semantics.files.diagnostics import CheckError, did_you_mean, quote
 from ainet_semantics.ir.document import INPUT_PREFIX
@@ -15,12 +14,11 @@ from ..errors import Refusals, refusal
 from ..syntax import flow_tree as flow
 from ..syntax import tree
 from ..syntax.tree import Argument, FlowDeclaration, LetDeclaration, Name, Parameter, Statement, Term
+from ..terms.performers import in_stage
 from . import building, wrappers
 from .blocks import Block
 from .callees import Callees
-from .contexts import Context
-
-_MAX_NESTING = 24
+from .contexts import MAX_NESTING, Context, walk
 
 
 def uses(flows: Sequence[FlowDeclaration]) -> Sequence[str]:
@@ -88,7 +86,14 @@ class _Lowering:
             if each.name.name in self._callees.effects
         ]
         whole = building.name("outputs'", place)
-        body = [Statement(place, whole, building.call(let.name, place, *arguments), is_data=True)]
+        body = [
+            Statement(
+                place,
+                whole,
+                in_stage(building.call(let.name, place, *arguments), let.name.name),
+                is_data=True,
+            )
+        ]
         for name, *_ in outputs:
             body.append(
                 Statement(
@@ -110,9 +115,9 @@ class _Lowering:
         declared = self._flows.get(name.name)
         if declared is None:
             return None
-        if any(declared is each for each in self._begun) or len(self._begun) > _MAX_NESTING:
+        if any(declared is each for each in self._begun) or len(self._begun) > MAX_NESTING:
             message = (
-                f"the flow {quote(name.name)} is a stage of itself, or nested more than {_MAX_NESTING} deep"
+                f"the flow {quote(name.name)} is a stage of itself, or nested more than {MAX_NESTING} deep"
             )
             raise refusal(name.place, "E-FLOW-02", message, "write a `loop`, which has a bound")
         return self.as_let(declared)
@@ -131,7 +136,7 @@ class _Lowering:
             )
         mentions: defaultdict[str, list[Place]] = defaultdict(list)
         values = {each.name.name for each in inputs}
-        for part in _walk(declared.items):
+        for part in walk(declared.items):
             if isinstance(part, Name):
                 mentions[part.name].append(part.place)
             values.update(_defined(part))
@@ -218,20 +223,6 @@ def _limits(declared: FlowDeclaration) -> list[Argument]:
         message = f"only the budget of the main flow can have {quote(key)}"
         raise refusal(limits[key].place, "E-FLOW-02", message, "move it there")
     return [building.labelled(*each) for each in limits.items()]
-
-
-def _walk(items: Sequence[flow.Item]) -> Iterator[Any]:
-    """Every item, group and term."""
-    waiting: list[tuple[Any, int]] = [(each, 0) for each in items]
-    for part, depth in waiting:
-        yield part
-        if hasattr(part, "place") and not isinstance(part, Term) and depth > _MAX_NESTING:
-            message = f"the blocks of this flow are nested deeper than the limit of {_MAX_NESTING}"
-            raise refusal(part.place, "E-LIMIT-02", message, "make an inner block a flow of its own")
-        if isinstance(part, Term):
-            waiting += [(each, depth) for each in tree.parts(part)]
-        elif isinstance(part, tuple) and not isinstance(part, Place):
-            waiting += [(each, depth + hasattr(part, "place")) for each in part]
 
 
 def _defined(part: object) -> list[str]:

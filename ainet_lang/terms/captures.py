@@ -68,7 +68,7 @@ class Capture:
         outer = self._scope
         scope = Scope.of(outer.unit, outer.owner, rule.boundary)
         scope.actor, scope.inlining, scope.in_library = outer.actor, outer.inlining, outer.in_library
-        scope.node = outer.node
+        scope.node, scope.performer = outer.node, outer.performer
         for segment, (name, wire) in enumerate(self._wires.items()):
             port = self._types[name]
             inner = Wire(

@@ -16,6 +16,7 @@ from ..names.symbols import FUNCTIONS, SIZED_WAITER
 from ..syntax import tree
 from ..syntax.tree import Call, LetDeclaration, Name, Term
 from . import branches, built_ins, cells, functions, messages, statements, values
+from .performers import InStage
 from .scope import NeedsCells, Scope
 from .values import Data, Value
 
@@ -49,6 +50,9 @@ def evaluate(
         match term:
             case Name():
                 return _name(scope, term, wanted)
+            case InStage():
+                inner = replace(scope, performer=scope.performer._replace(stage=term.stage))
+                return _call(inner, term, wanted, is_statement)
             case Call():
                 return _call(scope, term, wanted, is_statement)
             case tree.Literal():

@@ -26,6 +26,7 @@ from ..syntax import tree
 from ..syntax.tree import Argument, Call, Function, LetDeclaration
 from . import evaluation, messages, statements, suspensions, values
 from .captures import Capture
+from .performers import OfAgent, Performer
 from .scope import Scope
 from .suspensions import KEPT, Keeping
 from .values import Data, Value
@@ -110,6 +111,8 @@ def inline(
         return closure(scope, tree.taking_more(call, required[len(call.arguments) :]), wanted)
     inner = replace(scope, names={}, is_open=False, in_library=in_library, port_types_at=lambda _: ())
     inner.inlining = {**scope.inlining, key: scope.inlining.get(key)}
+    if isinstance(call.callee, OfAgent):
+        inner.performer = Performer(call.callee.agent)
 
     def placed(term: tree.Term) -> tree.Term:
         return (
@@ -220,6 +223,7 @@ def _start(
             scope.in_library,
             scope.node,
         )
+        inner.performer = scope.performer
         for segment, (name, port) in enumerate(ports.items()):
             wire = Wire(name, place, segment, port, "", not (port and gives(port)), True, wires[name].adapts)
             wire.is_ambient = name in scope.symbols.effects

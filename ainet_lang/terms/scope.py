@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from ainet_semantics.ir.agents import REQUEST
 from ainet_semantics.ir.expressions import Expression
 from ainet_semantics.ir.source import Place
 from ainet_types.types.messages import gives
@@ -18,6 +19,7 @@ from ..emitting.wires import Wire, Wiring
 from ..errors import refusal
 from ..names.signatures import Signature
 from ..names.symbols import Symbols
+from .performers import Performer
 from .values import Data, Value
 
 SAME_STATE = "[_]"  # the name under which a rule's own state fields are kept
@@ -54,6 +56,7 @@ class Scope:
     )  # each `let` around here, with its agent if it recurs
     in_library: bool = False
     node: str | None = None
+    performer: Performer = field(default_factory=Performer)
     port_types_at: Callable[[str], Sequence[Type]] = lambda _: ()  # of the ports at which a name is written
 
     @classmethod
@@ -116,7 +119,18 @@ class Scope:
         data_places: Mapping[str, Place] = {},
     ) -> None:
         self.need_cells()
-        self.body.cells.append(CellDraft(agent, segments, place, data, data_places, self.node))
+        self.body.cells.append(self.draft(agent, segments, place, data, data_places))
+
+    def draft(
+        self,
+        agent: str,
+        segments: Sequence[Segment],
+        place: Place,
+        data: Mapping[str, Expression],
+        data_places: Mapping[str, Place],
+    ) -> CellDraft:
+        performer = self.performer.agent or self.performer.stage if agent == REQUEST.name else ""
+        return CellDraft(agent, segments, place, data, data_places, self.node, performer)
 
     def result(
         self, place: Place, type_: Type | None = None, *, adapts: bool = False

@@ -52,7 +52,7 @@ def cell(
     )
     rule.implicit = True
     body = Body(rule.boundary)
-    body.cells.append(CellDraft(agent, body.boundary, place, fields, places, scope.node))
+    body.cells.append(scope.draft(agent, body.boundary, place, fields, places))
     rule.cases.append(CaseDraft(body, place, names=waiting.source_names()))
 
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from real import Recorder, flow
+from real import EFFECTS, Recorder, flow
 
 import ainet
 
@@ -58,4 +58,33 @@ def test_the_ledger_sums_costs_and_keeps_text_from_being_a_formula(log, tmp_path
         ["z", "6", "8"],
     ]
     by_agent = [(row["agent"], row["usd"]) for row in ainet.ledger(logs[0], by=["agent"])]
-    assert by_agent == [("f.flow:10", 1), ("f.flow:11", 1), ("f.flow:12", 2)]
+    assert by_agent == [("a", 1), ("b", 1), ("out", 2)]
+
+
+def test_the_ledger_names_the_agent_or_else_the_stage(log):
+    source = f"""{EFFECTS}
+    let Clerk.run(task, ask: !Ask) = ask.call(task)
+    flow Sub {{ input x: Text  output y: Text  stage inner = Ask.call(x)  inner -> y }}
+    flow Main {{ output out: Text  budget unbounded
+      agent Ada = Clerk()
+      agent Team = Sub()
+      stage a = Ada.run(Ask.call("argument"))  retry: 2
+      stage b = Team("team")
+      stage c = Sub("direct")
+      stage d = loop n = "loop", rounds: 1 {{ Clerk.run(n) }}
+      stage e = Split(["split"], fn(x) => Ask.call(x))
+      Ask.call("unnamed")
+      with timeout(1000) {{ Ask.call("last") }} -> out }}"""
+    ask = Recorder()
+    ainet.run(ainet.loads(source, name="f.flow"), log=log, handlers={"Ask": ask})
+    inputs = {each.job: each.input for each in ask.requests}
+    assert {inputs[row["job_id"]]: row["agent"] for row in ainet.ledger(log)} == {
+        "argument": "a",
+        "<argument>": "Ada",
+        "team": "Team",
+        "direct": "inner",
+        "loop": "d",
+        "split": "e",
+        "unnamed": "Main",
+        "last": "out",
+    }
