@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from .durable.runs import RealRun
 
 ENGINES = ("fast", "oracle")
-_FOR_CALLS = ("handlers", "config", "task", "tenant", "dispatcher", "watch")
+_FOR_CALLS = ("handlers", "config", "task", "tenant", "dispatcher", "watch", "source", "store", "store_above")
 
 
 def run(
@@ -48,20 +48,20 @@ def run(
     """
     require_among("engine", engine, ENGINES)
     require_at_least(0, max_steps=max_steps or 0, max_cells=max_cells or 0)
-    source, program = program if isinstance(program, str | os.PathLike) else None, load(program)
-    if program.capabilities() and not simulate:
+    if isinstance(program, str | os.PathLike):
+        real["source"] = program
+    program = load(program)
+    if not simulate and _is_real(program, real.get("inputs") or {}):
         import asyncio
 
-        from .durable.binding import bind
         from .durable.runs import arun
 
         if engine != ENGINES[0]:
-            bind(program, real.get("handlers") or {}, None)
             raise usage_error("the oracle makes no real calls", "leave out --engine, or add --simulate")
         if progress:
             real.setdefault("watch", lambda activity: progress(activity.interactions))
         bounds: dict[str, Any] = {"seed": seed, "max_steps": max_steps, "max_cells": max_cells}
-        return asyncio.run(arun(program, source=source, log=log, **bounds, **real))
+        return asyncio.run(arun(program, log=log, **bounds, **real))
     for name in (
         name for name, given in real.items() if given and (name == "inputs" or name not in _FOR_CALLS)
     ):
@@ -73,6 +73,12 @@ def run(
     if log is not None:
         write_log(Log(fingerprint(program), result.status, result.interactions, tuple(result.entries)), log)
     return result
+
+
+def _is_real(program: Program, inputs: Mapping[str, Any]) -> bool:
+    """Inputs that all keep their defaults ask nothing of the world."""
+    effects = [program.document.effects[str(cell.data["op"])] for cell in program.capabilities()]
+    return any(inputs or not effect.optional for effect in effects)
 
 
 def resume(log: FilePath, **options: Any) -> RealRun:

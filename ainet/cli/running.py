@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ainet_semantics.explaining.cells import cost_text
-from ainet_semantics.files.diagnostics import printable, quote
+from ainet_semantics.files.diagnostics import printable
 from ainet_semantics.files.loader import no_cycle_collection
 from ainet_semantics.ir.log import ReplayError
 from ainet_semantics.ir.results import Run
 
 from .. import running
-from ..arguments import usage_error
+from ..loading import load
 from . import reports
 from .durable import questions_text
+from .inputs import TakesInputs, inputs_for
 from .terminal import Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
 
 if TYPE_CHECKING:
@@ -37,24 +38,27 @@ _seed_option = click.option("--seed", type=int, default=0, help="Chooses the sch
 _max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help="Bound on cells.")
 
 
-@click.command()
+@click.command(cls=TakesInputs)
 @file_argument
 @json_option
 @_engine_option
 @click.option("--simulate", is_flag=True, help="Answer calls from their outcomes, by seed.")
 @_seed_option
 @click.option("--log", type=click.Path(readable=False), help="Write the answers and decisions here.")
-@click.option("--input", "given", multiple=True, metavar="NAME=VALUE", help="An input of the flow.")
+@click.option(
+    "--input", "given", multiple=True, metavar="NAME=VALUE", help="An input of the flow, by any name."
+)
 @_config_option
 @click.option("--task", help="For the ledger. By default, the name of the file.")
 @click.option("--tenant", default="", help="For the ledger.")
 @_max_steps_option
 @_max_cells_option
 def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
-    """Follow one schedule to its end, and make its calls."""
-    inputs = _inputs(given)
+    """Follow one schedule to its end, and make its calls. Give a flow's inputs as --NAME VALUE."""
+    program = load(file)
+    options |= {"source": file, "inputs": inputs_for(program, given)}
     with watching(_describe) as progress:
-        result = running.run(file, progress=progress, watch=_announcing(progress), inputs=inputs, **options)
+        result = running.run(program, progress=progress, watch=_announcing(progress), **options)
     return _report(result, as_json)
 
 
@@ -97,20 +101,6 @@ def replay(file: str, log: str, as_json: bool, **options: Any) -> Exit:
     except ReplayError as error:
         return _diverged(error, as_json)
     return _report(result, as_json)
-
-
-def _inputs(given: Sequence[str]) -> dict[str, str]:
-    inputs: dict[str, str] = {}
-    for name, equals, value in (each.partition("=") for each in given):
-        from ..durable.binding import Typed
-
-        if not equals or name in inputs:
-            raise usage_error(
-                f"the input {quote(name)} is given twice, or with no value",
-                "write `--input NAME=VALUE`, once",
-            )
-        inputs[name] = Typed(value)
-    return inputs
 
 
 def _announcing(progress: Callable[[Activity], None]) -> Callable[[Activity], None]:

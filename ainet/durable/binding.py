@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
+
+from msgspec import UNSET
 
 from ainet_impl.runtime.handlers import Handler, Reply, Request
 from ainet_impl.runtime.performing import Binding
@@ -15,6 +18,7 @@ from ainet_lang.projects.manifest import MANIFEST
 from ainet_semantics.files import json_text
 from ainet_semantics.files.diagnostics import Errors, InputError, did_you_mean, listing, quote
 from ainet_semantics.ir.document import INPUT_PREFIX
+from ainet_semantics.ir.expressions import NoValue, evaluate
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Source
 from ainet_semantics.ir.values import Value
@@ -64,25 +68,35 @@ def bind(program: Program, handlers: Handlers, config: str | None) -> dict[str, 
     return bindings
 
 
+def input_ops(program: Program) -> dict[str, str]:
+    """By the name of the input."""
+    effects = program.document.effects
+    return {op.removeprefix(INPUT_PREFIX): op for op in effects if effects[op].kind == "input"}
+
+
 def input_values(program: Program, inputs: Mapping[str, Any]) -> dict[str, Any]:
     """By op."""
-    ops = {
-        op.removeprefix(INPUT_PREFIX): op
-        for op, effect in program.document.effects.items()
-        if effect.kind == "input"
-    }
+    ops = input_ops(program)
     for name in inputs.keys() - ops.keys():
-        otherwise = (
-            f"it asks for {listing(ops)}" if ops else "it asks for none"
-        ) + "; one with a value in the source is fixed"
+        otherwise = f"it asks for {listing(ops)}" if ops else "it asks for none"
         raise usage_error(f"the program asks for no input {quote(name)}", did_you_mean(name, ops, otherwise))
+    inputs = {**dict(_defaults(program, ops.keys() - inputs.keys())), **inputs}
     if missing := [name for name in ops if name not in inputs]:
-        fix = f"give each as `--input {missing[0]}=VALUE` (in Python, in `inputs`)"
+        fix = f"give each as `--input {missing[0]}=VALUE` or `--{missing[0]} VALUE` (in Python, in `inputs`)"
         raise usage_error(f"there is no value for the input {listing(missing)}", fix)
     return {
         op: to_plain(output_value(program, op, inputs[name], f"the input {quote(name)}"))
         for name, op in ops.items()
     }
+
+
+def _defaults(program: Program, names: Iterable[str]) -> Iterator[tuple[str, Any]]:
+    ops = input_ops(program)
+    for name in names:
+        effect = program.document.effects[ops[name]]
+        if effect.optional and effect.outcomes and effect.outcomes[0].ok is not UNSET:
+            with suppress(NoValue):
+                yield name, to_plain(evaluate(effect.outcomes[0].ok, {"input": None}))
 
 
 def output_value(program: Program, op: str, given: Any, title: str) -> Value:

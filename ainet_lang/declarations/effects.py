@@ -28,7 +28,7 @@ _KINDS = ("timer", "clock", "input")
 
 def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembly) -> document.Effect:
     op, definitions = effect.name.name, unit.symbols.definitions
-    path = ("effects", op)
+    path, is_input = ("effects", op), effect.kind is not None and effect.kind.name == "input"
     for key, written in [("input", effect.input), ("output", effect.output)]:
         if written:
             definitions.data(written)
@@ -41,7 +41,7 @@ def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembl
         )
         outcomes += _failures(effect, tests) if outcomes else []
     else:
-        outcomes = list(_stated(unit, effect.outcomes))
+        outcomes = list(_stated(unit, effect.outcomes, "a default" if is_input else "an outcome"))
         assembly.places |= {
             (*path, "outcomes", index): term.place for index, (_, term) in enumerate(effect.outcomes)
         }
@@ -66,6 +66,7 @@ def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembl
         effect.is_idempotent,
         effect.undoes.name if effect.undoes else UNSET,
         effect.kind.name if effect.kind else "call",  # type: ignore[arg-type]
+        is_input and len(effect.outcomes or ()) == len(outcomes) == 1 and outcomes[0].ok is not UNSET,
         meta=assembly.locate(path, effect.name.place),
     )
 
@@ -101,12 +102,12 @@ def _price(unit: Unit, parts: Sequence[Argument]) -> Iterator[tuple[str, Express
         yield label.name, _of_input(unit, term, "a cost").expression
 
 
-def _stated(unit: Unit, outcomes: Sequence[Argument]) -> Iterator[document.Outcome]:
+def _stated(unit: Unit, outcomes: Sequence[Argument], what: str) -> Iterator[document.Outcome]:
     for label, term in outcomes:
         if label and label.name not in ("ok", "error", "lost"):
             message = f"an outcome is `ok`, `error` or `lost`, not {quote(label.name)}"
             raise refusal(label.place, "E-EFFECT-02", message, 'write `outcomes { ok: 1, error: "down" }`')
-        data = _of_input(unit, term, "an outcome")
+        data = _of_input(unit, term, what)
         if label is None and data.carrier and data.carrier.agent == ERROR.name:
             yield document.Outcome(error=values.project(data.expression, "reason"))
         elif label is None or label.name == "ok":

@@ -67,18 +67,16 @@ class _Lowering:
         return self._lets[id(declared)]
 
     def net_of(self, main: FlowDeclaration) -> tree.NetDeclaration:
-        """An input with no default is asked of the world, so that exploring tries its values."""
+        """Each input is asked of the world. Exploring tries its default, or else the values of its type."""
         place, outputs = main.name.place, _parameters(main, flow.Output)
-        arguments = []
-        for name, type_, _, default in _parameters(main, flow.Input):
-            if default is None:
-                op = building.name(INPUT_PREFIX + name.name, name.place)
-                self.made.append(
-                    tree.EffectDeclaration(op, None, type_, kind=building.name("input", name.place))
-                )
-                arguments.append(
-                    Argument(name, building.call(tree.Field(name.place, 1, op, "call"), name.place))
-                )
+        arguments, inputs = [], _parameters(main, flow.Input)
+        for name, type_, _, default in inputs:
+            op = building.name(INPUT_PREFIX + name.name, name.place)
+            outcomes = (building.labelled("ok", _constant(default, inputs)),) if default else None
+            self.made.append(
+                tree.EffectDeclaration(op, None, type_, outcomes, kind=building.name("input", name.place))
+            )
+            arguments.append(Argument(name, building.call(tree.Field(name.place, 1, op, "call"), name.place)))
         let = self.as_let(main)
         arguments += [
             Argument(each.name, each.name)
@@ -207,6 +205,14 @@ def _parameters(declared: FlowDeclaration, kind: type[flow.Input | flow.Output])
                 "rename one",
             )
     return list(found.values())
+
+
+def _constant(default: Term, inputs: Sequence[Parameter]) -> Term:
+    names = {each.name.name for each in inputs}
+    for name in (each for each in tree.free_names(default) if each.name in names):
+        message = "the default of an input of the main flow cannot depend on an input"
+        raise refusal(name.place, "E-FLOW-02", message, "give it a constant, or make it a `stage`")
+    return default
 
 
 def _budget(declared: FlowDeclaration) -> tree.Budget | None:

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from real import EFFECTS, Recorder, flow
+from real import EFFECTS, Recorder, flow, out, run_and_replay
 
 import ainet
 
@@ -88,3 +88,46 @@ def test_the_ledger_names_the_agent_or_else_the_stage(log):
         "unnamed": "Main",
         "last": "out",
     }
+
+
+GREETING = """flow Greet { input who: Text  input how_often: Int = 1 + 1  input task: Text = "t"
+  output out: Text  who ++ text(how_often) ++ task -> out }"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [
+        ("FILE --who Ada", 0, '"Ada2t"'),
+        ("--who=--a=b --how-often -5 FILE", 0, '"--a=b-5t"'),
+        ("--who 7 FILE --how_often=3 --input task=x --task mine", 0, '"73x"'),
+        ("FILE --who Ada --task x", 2, "`--input task=VALUE`"),
+        ("FILE --who Ada --how-often many", 2, "`how_often` does not fit"),
+        ("FILE --whoo Ada", 2, "`--who`"),
+        ("FILE --who Ada --tenat x", 2, "`--tenant`"),
+        ("--simulat FILE", 2, "`--simulate`"),
+        ("FILE --who --json", 2, "with no value"),
+        ("FILE --who a --input who=b", 2, "twice"),
+        ("FILE", 2, "no value for the input `who`"),
+    ],
+)
+def test_inputs_are_options(log, tmp_path, arguments, status, said):
+    (source := tmp_path / "greet.flow").write_text(GREETING)
+    assert said in ain(
+        "run", *(source if each == "FILE" else each for each in arguments.split()), status=status
+    )
+
+
+def test_a_default_is_explored_and_a_run_may_override_it(log):
+    program = flow("input n: Nat = 2\ntext(n) -> out")
+    assert [each.terms() for each in ainet.explore(program).outcomes] == [{"out": 'Result("2")'}]
+    assert out(ainet.run(program, engine="oracle")) == 'Result("2")'
+    assert out(run_and_replay(program, log, inputs={"n": 3})) == 'Result("3")'
+
+
+@pytest.mark.parametrize(
+    ("default", "message"),
+    [("m", "depend on an input"), ('"two"', "Nat"), ("len(Ask.call(\"q\"))", "a default")],
+)
+def test_a_default_is_a_constant_of_its_type(default, message):
+    with pytest.raises(ainet.InputError, match=message):
+        ainet.run(flow(f"input m: Nat = 1\ninput n: Nat = {default}\ntext(n + m) -> out"))
