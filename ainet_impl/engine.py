@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Callable
 from time import monotonic
@@ -105,7 +106,7 @@ class Engine:
             return self.unfinished(str(cutoff))
 
     def snapshot(self) -> Snapshot:
-        """Only after `advance`, with a decider that leaves nothing open but calls."""
+        """Only at rest, with a decider that leaves nothing open but calls."""
         return snapshots.take(self.cells, self.accounts, self._stuck)
 
     def restore(self, snapshot: Snapshot, interactions: int) -> None:
@@ -115,11 +116,22 @@ class Engine:
         assert self._log
         self.hand_over(Replay(self._log, self.accounts, self.cells.waiters.values()))
 
-    def advance(self) -> None:
-        """Until nothing can fire, or be decided."""
-        self._reduce()
-        while self._decide():
-            self._reduce()
+    def advance(self, until: float = math.inf) -> bool:
+        """Until nothing can fire, or be decided. False if the monotonic clock comes to `until` first.
+
+        All that could be decided then has been, so that a long reduction holds up no call and no timeout.
+        """
+        while self._reduce(until):
+            if not self._decide():
+                return True
+            if monotonic() > until:
+                break
+        if self.waiting.undecided:
+            self._heap.pairs[:0] = self.native.take_back()
+            settled = self._settle_waiters(0)
+            while self._decide():
+                settled = self._settle_waiters(settled)
+        return False
 
     def hand_over(self, decider: Decider) -> None:
         """It is asked about all that was left undecided."""
@@ -145,8 +157,8 @@ class Engine:
         for (one, port), (other, other_port) in self.program.net.wiring:
             self._heap.link(owners[one][port], owners[other][other_port])
 
-    def _reduce(self) -> None:
-        """Until no pair is left. Only then is every waiter's slot up to date, so that a choice is safe."""
+    def _reduce(self, until: float) -> bool:
+        """Whether no pair is left. Only then is every waiter's slot up to date, so that a choice is safe."""
         pairs, native = self._heap.pairs, self.native
         while True:
             for _ in range(_TURN):
@@ -163,7 +175,20 @@ class Engine:
             if self._work_since_check >= _WORK_BETWEEN_CHECKS:
                 self._check()
             if not pairs and not native.has_work:
-                return
+                return True
+            if monotonic() > until:
+                return False
+
+    def _settle_waiters(self, start: int) -> int:
+        """Bring their slots up to date with the pairs from `start` on. Returns how many pairs are left."""
+        pairs = self._heap.pairs
+        looked_at, pairs[start:] = pairs[start:], []
+        for pair in looked_at:
+            if WAIT in (pair[0] & TAG_MASK, pair[1] & TAG_MASK):
+                self.waiting.arrive(*pair)
+            else:
+                pairs.append(pair)
+        return len(pairs)
 
     def _run_native(self) -> None:
         steps, self._handed_back = self.native.run(
@@ -291,16 +316,9 @@ class Engine:
         if self._heap.cells > MAX_UNFINISHED_CELLS or self.cells.kinds.exhausted:
             left_out = f"The net, of {self._heap.cells:,} cells, is left out."
             return self._result(document.Net(), "incomplete", f"Stopped early: {why}.", left_out)
-        for pair in [
-            *self._heap.pairs,
-            *self._handed_back,
-            *self.native.take_back(),
-            *self.waiting.asking.values(),
-        ]:
-            if WAIT in (pair[0] & TAG_MASK, pair[1] & TAG_MASK):
-                self.waiting.arrive(*pair)
-            else:
-                self._stuck.append(pair)
+        self._heap.pairs += [*self._handed_back, *self.native.take_back(), *self.waiting.asking.values()]
+        self._settle_waiters(0)
+        self._stuck += self._heap.pairs
         net = Readback(self.cells, self.program.document.net.free).net(self._interface, self._stuck)
         return self._result(net, "incomplete", f"Stopped early: {why}.")
 

@@ -49,6 +49,12 @@ _max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help
     "--input", "given", multiple=True, metavar="NAME=VALUE", help="An input of the flow, by any name."
 )
 @_config_option
+@click.option(
+    "--store", type=click.Path(readable=False), help="Keep large values in this folder, not in the log."
+)
+@click.option(
+    "--store-above", type=click.IntRange(min=0), metavar="BYTES", help="What is large: 4096, unless given."
+)
 @click.option("--task", help="For the ledger. By default, the name of the file.")
 @click.option("--tenant", default="", help="For the ledger.")
 @_max_steps_option

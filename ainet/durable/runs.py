@@ -13,6 +13,7 @@ import platformdirs
 from msgspec import structs
 
 from ainet_impl.runtime import journal as journals
+from ainet_impl.runtime import store as stores
 from ainet_impl.runtime.dispatch import Dispatcher
 from ainet_impl.runtime.handlers import Handler
 from ainet_impl.runtime.journal import Journal
@@ -29,7 +30,7 @@ from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import FAULTS, Run
 from ainet_semantics.running import explain_ending
 
-from ..arguments import require_text
+from ..arguments import require_at_least, require_text, usage_error
 from ..loading import ProgramLike, load
 from . import changes
 from .binding import Handlers, bind, config_beside, input_values
@@ -58,16 +59,25 @@ async def arun(
     dispatcher: Dispatcher | None = None,
     watch: Callable[[Activity], None] | None = None,
     source: FilePath | None = None,
+    store: FilePath | None = None,
+    store_above: int | None = None,
     **bounds: Any,
 ) -> RealRun:
-    """Make its calls, by `handlers` or else by those of `config`. `source` is where it was loaded from."""
+    """Make its calls, by `handlers` or else by those of `config`. `source` is where it was loaded from.
+
+    With a `store`, values of more than `store_above` bytes are kept in that folder, and not in the log.
+    """
+    if store_above is not None and not store:
+        raise usage_error("there is a size to store above, but no store", "give --store (in Python, `store`)")
+    require_at_least(0, store_above=store_above or 0)
+    folder = os.path.abspath(store) if store else None
     source = program if isinstance(program, str | os.PathLike) else source
     origin = os.path.abspath(source) if source else None
     settings = os.path.abspath(config) if config else config_beside(origin)
     program = load(program)
     bindings = bind(program, handlers or {}, settings)
     task = task or Path(origin or program.source.name.strip("<>")).stem
-    require_text(task=task, tenant=tenant, source=origin or "", config=settings or "")
+    require_text(task=task, tenant=tenant, source=origin or "", config=settings or "", store=folder or "")
     net = json_text.encode(program.document).decode()
     header = Header(
         os.urandom(16).hex(),
@@ -78,7 +88,11 @@ async def arun(
         tenant,
         origin,
         settings,
+        folder,
+        (stores.STORE_ABOVE if store_above is None else store_above) if folder else 0,
     )
+    if folder:
+        stores.make_folder(folder)
     with journals.create(os.fspath(log) if log else _new_log(header)) as journal:
         journal.hold()
         journal.begin(header)
@@ -97,7 +111,6 @@ async def aresume(
 ) -> RealRun:
     """Go on with a run. If its source has changed it is refused, unless `as_recorded`."""
     with Journal(os.fspath(log)) as journal:
-        journal.check_format()  # so that no lock is left beside a file that is no log
         journal.hold()
         history = journal.read()
         header = history.header

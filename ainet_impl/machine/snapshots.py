@@ -5,13 +5,14 @@ from __future__ import annotations
 import zlib
 from array import array
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from sys import byteorder
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ainet_semantics.ir.agents import Agent, built_in
 from ainet_semantics.ir.costs import Cost, Policy
@@ -116,6 +117,14 @@ def restore(snapshot: Snapshot, program: Program, cells: Cells, accounts: Accoun
     accounts.cancelled.update(snapshot.cancelled)
     accounts.deeds.counts.update(snapshot.deed_counts)
     accounts.deeds.places.update(snapshot.deed_places)
+
+
+def with_values(snapshot: Snapshot, change: Callable[[Any], Any]) -> Snapshot:
+    return structs.replace(
+        snapshot,
+        values=[(word, change(value)) for word, value in snapshot.values],
+        waiters=[structs.replace(each, data=list(map(change, each.data))) for each in snapshot.waiters],
+    )
 
 
 def _named(agent: Agent) -> _Agent:

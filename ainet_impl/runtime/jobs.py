@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ainet_semantics.ir.costs import Cost
@@ -12,7 +13,7 @@ from ainet_semantics.ir.values import Value
 
 from ..machine.accounts import Accounts
 from ..machine.cells import Waiter
-from .records import Answer, Intent, bill
+from .records import Answer, Batch, Intent, bill, latest_intents, with_value
 
 
 @dataclass(slots=True, eq=False)
@@ -23,7 +24,7 @@ class Job:
     pending: Waiter
     intent: Intent | None = None  # from then on it may have been performed
     answer: Answer | None = None
-    task: asyncio.Task[Answer] | None = None
+    task: asyncio.Task[None] | None = None
     deadline: float | None = None
     alarm: asyncio.TimerHandle | None = None  # for the deadline, while there is no task
     rings_at: float = math.inf  # for a timer
@@ -44,10 +45,11 @@ class Job:
 
 
 class Jobs:
-    def __init__(self, accounts: Accounts, intents: dict[str, Intent], answers: dict[str, Answer]) -> None:
+    def __init__(self, accounts: Accounts, batches: Sequence[Batch]) -> None:
         self.open: dict[Waiter, Job] = {}
         self.new: list[Job] = []
-        self._accounts, self._intents, self._answers = accounts, intents, answers
+        self._accounts, self._intents = accounts, latest_intents(batches)
+        self._answers = {each.job: with_value(each) for batch in batches for each in batch.answers}
 
     def call(self, pending: Waiter) -> Call | None:
         job = self.open.get(pending) or self._open(pending)

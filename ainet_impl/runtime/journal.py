@@ -24,6 +24,7 @@ from ainet_semantics.ir.source import Source
 
 from ..machine.snapshots import Snapshot, engine_digest
 from .records import JOURNAL_VERSION, Answer, Batch, Checkpoint, Header, History
+from .store import MOVED_VARIABLE, Store, sync_folder
 from .tally import Tally
 
 if TYPE_CHECKING:
@@ -49,11 +50,12 @@ _RESTORE = "restore the whole folder of the log"
 class Journal:
     """Any number of processes may read it and add people's answers. One at a time holds it, and writes."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *, is_new: bool = False) -> None:
         self.path = path
         self._chain, self._writes = b"", 0
         self._open = ExitStack()
         self._seal: Seal | None = None
+        self._store: Store | None = None
         with self._explaining("open"):
             if not Path(path, DATABASE).exists():
                 raise file_error(
@@ -63,6 +65,8 @@ class Journal:
                     "give the folder that `ain run` named",
                 )
             self._database = self._connect(DATABASE)
+            if not is_new:
+                self._check_format()
 
     def __enter__(self) -> Journal:
         return self
@@ -90,6 +94,7 @@ class Journal:
             if os.environ.get(KEY_VARIABLE):
                 self._database.execute("INSERT INTO sealing VALUES (?)", [os.urandom(16)])
                 self._unlock()
+            self._store = Store(header.store, header.store_above, self._seal) if header.store else None
             self.append(header)
             self._database.execute("COMMIT")
 
@@ -97,8 +102,11 @@ class Journal:
         """It is on the disk when this returns."""
         body = self._encode(record)
         chain = sha256(self._chain + body).digest()
-        with self._explaining("write"):
+        try:
             self._database.execute("INSERT INTO writes VALUES (?, ?, ?)", (self._writes, body, chain))
+        except sqlite3.Error:
+            with self._explaining("write"):  # entering it costs too much to do for each write
+                raise
         self._chain, self._writes = chain, self._writes + 1
 
     def keep(self, snapshot: Snapshot, still_open: Batch, tally: Tally) -> None:
@@ -111,6 +119,7 @@ class Journal:
                 list(tally.cost()),
                 tally.entries,
                 list(tally.overruns),
+                {op: list(cost) for op, cost in tally.resent.items()},
             )
         )
         row = engine_digest(), self._writes - 1, body, sha256(self._chain + body).digest()
@@ -120,7 +129,6 @@ class Journal:
     def read(self) -> History:
         bodies: list[bytes] = []
         with self._explaining("read"):
-            self.check_format()
             self._unlock()
             self._chain = b""
             for body, chain in self._database.execute(
@@ -133,14 +141,19 @@ class Journal:
                 bodies.append(body)
         if not bodies:
             raise file_error(self.path, "E-LOG-02", "the log is damaged: it has no header", _RESTORE)
-        self._writes = len(bodies)
+        self._writes, self._store = len(bodies), None
+        header = self._decode(bodies[0], Header)
+        if header.store:
+            folder = os.environ.get(MOVED_VARIABLE) or header.store
+            self._store = Store(folder, header.store_above, self._seal)
+            header = self._store.in_full(header)
 
         def batch(index: int) -> Batch:
             decoded = self._decode(bodies[index + 1], Batch)
             decoded.entries = list(map(with_values, decoded.entries))
             return decoded
 
-        return History(self._decode(bodies[0], Header), len(bodies) - 1, batch, self._checkpoint(len(bodies)))
+        return History(header, len(bodies) - 1, batch, self._checkpoint(len(bodies)))
 
     def answers(self) -> list[Answer]:
         """Those that people have given."""
@@ -155,12 +168,13 @@ class Journal:
         with self._explaining("write"):
             return self._database.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", row).rowcount == 1
 
-    def check_format(self) -> None:
-        with self._explaining("read"):
-            application, version = (
-                self._database.execute(f"PRAGMA {name}").fetchone()[0]
-                for name in ("application_id", "user_version")
-            )
+    def _check_format(self) -> None:
+        application, version = (
+            self._database.execute(f"PRAGMA {name}").fetchone()[0]
+            for name in ("application_id", "user_version")
+        )
+        if (application, version) != (_APPLICATION, JOURNAL_VERSION):
+            self._open.close()
         if application != _APPLICATION:
             raise file_error(
                 self.path,
@@ -211,7 +225,7 @@ class Journal:
             self._seal = Seal(os.environ.get(KEY_VARIABLE, ""), row[0])
 
     def _encode(self, record: Header | Batch | Answer | Checkpoint) -> bytes:
-        body = json_text.encode(record)
+        body = json_text.encode(self._store.by_reference(record) if self._store else record)
         return self._seal.close(body) if self._seal else body
 
     def _decode(self, stored: bytes, kind: type[T]) -> T:
@@ -223,11 +237,12 @@ class Journal:
                 "set it as it was when the run began",
             )
         try:
-            return msgspec.convert(
+            record = msgspec.convert(
                 json_text.parse(Source(self.path, body.decode())), kind, builtin_types=(Decimal,)
             )
         except (msgspec.ValidationError, UnicodeDecodeError) as error:
             raise file_error(self.path, "E-LOG-02", f"the log is damaged: {error}", _RESTORE) from None
+        return self._store.in_full(record) if self._store else record
 
     @contextmanager
     def _explaining(self, verb: str) -> Iterator[None]:
@@ -251,6 +266,8 @@ def create(path: str) -> Journal:
     try:
         os.mkdir(path, 0o700)
         Path(path, DATABASE).touch(0o600)
+        with suppress(PermissionError):  # a folder may take files and yet not be readable
+            sync_folder(Path(path).absolute().parent)
     except OSError as error:
         fix = (
             "go on with it by `ain resume`, or choose another path"
@@ -258,4 +275,4 @@ def create(path: str) -> Journal:
             else "check the path and its permissions"
         )
         raise file_error(path, "E-FILE-01", f"cannot make the log: {error.strerror}", fix) from None
-    return Journal(path)
+    return Journal(path, is_new=True)

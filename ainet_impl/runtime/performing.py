@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ainet_semantics.ir.costs import DENIED, is_amount
-from ainet_semantics.ir.values import Number, Value, number
+from ainet_semantics.ir.values import Number, Value
 
 from .handlers import Failure, Handler, Reply, Request
 from .plain import fitting, from_plain
@@ -34,12 +34,13 @@ async def perform(
 ) -> Answer:
     started = time.monotonic()
     answer = Answer(request.job, "error")
+    limit = None if deadline is None else asyncio.timeout(deadline - time.time())
     try:
-        async with asyncio.timeout(None if deadline is None else deadline - time.time()) as limit:
-            try:
-                outcome: Reply | Failure = await binding.handler(request)
-            except Failure as failure:
-                outcome = failure
+        if limit:
+            async with limit:
+                outcome = await _outcome(binding.handler, request)
+        else:
+            outcome = await _outcome(binding.handler, request)
         answer.usd, answer.tokens = _amount(outcome.usd), _amount(outcome.tokens)
         if isinstance(outcome, Failure):
             answer.value, answer.performed = from_plain(outcome.reason), outcome.performed
@@ -48,13 +49,20 @@ async def perform(
         else:
             _take(answer, outcome.value, binding)
     except Exception as error:
-        if limit.expired():
+        if limit and limit.expired():
             answer.value = DENIED
         else:
             answer.value = raised(error)
             _logger.exception("The handler of %s failed", request.op)
     answer.latency = _seconds(time.monotonic() - started)
     return answer
+
+
+async def _outcome(handler: Handler, request: Request) -> Reply | Failure:
+    try:
+        return await handler(request)
+    except Failure as failure:
+        return failure
 
 
 def end_of_timer(job: str, timer: Any, since: Number) -> float:
@@ -91,4 +99,6 @@ def _amount(amount: object) -> Value:
 
 
 def _seconds(seconds: float) -> Number:
-    return number(Decimal(round(seconds * 1000)).scaleb(-3))
+    """To the millisecond, and in the one form of a number."""
+    rounded = round(seconds, 3)
+    return int(rounded) if rounded.is_integer() else Decimal(repr(rounded))

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from ainet_semantics.ir.costs import FREE, Cost
 from ainet_semantics.ir.log import Entry, Log
+from ainet_semantics.ir.values import from_json
 
 from ..machine.snapshots import Snapshot
 
@@ -29,6 +30,8 @@ class Header(_Record):
     tenant: str
     source: str | None = None
     config: str | None = None
+    store: str | None = None  # the folder for values of more than so many bytes
+    store_above: int = 0
 
 
 class Intent(_Record):
@@ -55,6 +58,11 @@ class Answer(_Record):
     latency: Any = 0
     retries: int = 0  # those of the intent that it answers
     at: Any = 0  # when a person gave it
+
+
+def with_value(answer: Answer) -> Answer:
+    """For one that has been read as JSON."""
+    return structs.replace(answer, value=from_json(answer.value))
 
 
 def bill(intent: Intent | None, answer: Answer | None, price: Cost) -> tuple[bool, Cost]:
@@ -91,6 +99,7 @@ class Checkpoint(_Record):
     cost: list[Any]
     entries: int
     overruns: list[str]
+    resent: dict[str, list[Any]]
 
 
 class History:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hmac
 import os
 from base64 import urlsafe_b64encode
 from hashlib import scrypt
@@ -13,6 +14,11 @@ class Seal:
     def __init__(self, passphrase: str, salt: bytes) -> None:
         key = scrypt(os.fsencode(passphrase), salt=salt, n=2**15, r=8, p=3, maxmem=2**26, dklen=32)
         self._fernet = Fernet(urlsafe_b64encode(key))
+        self._naming_key = hmac.digest(key, b"names", "sha256")
+
+    def digest(self, body: bytes) -> str:
+        """Keyed, or it would confirm a guess at the body."""
+        return hmac.digest(self._naming_key, body, "sha256").hex()
 
     def close(self, body: bytes) -> bytes:
         return self._fernet.encrypt(body)

@@ -126,7 +126,7 @@ def test_a_default_is_explored_and_a_run_may_override_it(log):
 
 @pytest.mark.parametrize(
     ("default", "message"),
-    [("m", "depend on an input"), ('"two"', "Nat"), ("len(Ask.call(\"q\"))", "a default")],
+    [("m", "depend on an input"), ('"two"', "Nat"), ('len(Ask.call("q"))', "a default")],
 )
 def test_a_default_is_a_constant_of_its_type(default, message):
     with pytest.raises(ainet.InputError, match=message):

@@ -353,3 +353,45 @@ def test_equal_calls_keep_their_places_in_an_attempt_across_resumes(log, checkpo
     first, second, *later = (each.key for each in ask.requests)
     assert first != second
     assert later == [first, second]
+
+
+@pytest.mark.parametrize("checkpoint_every", [None, 1])
+def test_what_a_second_sending_may_cost_is_told_at_once_and_at_each_end(log, caplog, checkpoint_every):
+    cut_off(flow('Approve.call(Ask.call("q")) -> out', "usd: 1", "Bool"), log, "Ask", Approve=ainet.Human())
+    for _ in range(2):
+        handlers = {"Ask": Recorder(), "Approve": ainet.Human()}
+        result = ainet.resume(log, handlers=handlers, checkpoint_every=checkpoint_every)
+        assert "up to $1 and 0 tokens more" in result.explanation[-1]
+    assert caplog.text.count("Calls of Ask are sent again") == 1
+
+
+def test_a_timeout_fires_while_an_interrupted_run_waits(log):
+    def interrupt(activity):
+        if activity.under_way:
+            raise ainet.Cutoff("it was interrupted")
+
+    program, ask = flow('Ask.call("q") -> out  timeout: 0.5  retry: 2'), Recorder(never)
+    assert ainet.run(program, log=log, handlers={"Ask": ask}, watch=interrupt).status == "incomplete"
+    assert (len(ask.requests), [row["end"] for row in ainet.ledger(log)]) == (1, ["cancelled"])
+    result = ainet.resume(log, handlers={"Ask": Recorder()})
+    assert out(result) == 'Result("<q>")'
+    check_replays(program, result)
+
+
+def test_calls_and_timeouts_go_on_beside_a_reduction_that_never_ends(log):
+    source = f"""{EFFECTS}
+    let spin(n) = if n < 0 then n else spin(n + 1)
+    flow F {{ output out: Text  output idle: Int  budget unbounded
+      spin(0) -> idle
+      Pay.call(len(Try(Timeout(0.1, fn(_) => Ask.call(Ask.call("q"))), fn(reason) => reason))) -> out }}"""
+
+    def until_paid(activity):
+        if pay.inputs:
+            raise ainet.Cutoff("it was interrupted")
+
+    pay = Recorder()
+    handlers = {"Ask": Recorder(lambda *given: "a" if given[1] == 1 else never(*given)), "Pay": pay}
+    options = {"handlers": handlers, "watch": until_paid}
+    assert ainet.run(ainet.loads(source, name="f.flow"), log=log, **options).status == "incomplete"
+    assert ainet.resume(log, **options).status == "incomplete"
+    assert pay.inputs == [len("Timeout")]

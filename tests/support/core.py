@@ -27,7 +27,8 @@ def report(source):
 def calls(source, seed=0, engine="oracle"):
     """Of one run: each call's op and input, in the order in which they end."""
     run = ainet.run(load(source), engine=engine, simulate=True, seed=seed)
-    return [(each.op, each.input) for each in run.entries if isinstance(each, ainet.Call)]
+    ended = [(each.op, each.input) for each in run.entries if isinstance(each, ainet.Call)]
+    return [(op, given) for op, given in ended if not op.startswith("input_")]
 
 
 def diagnostics(source):

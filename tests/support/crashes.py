@@ -21,6 +21,7 @@ from real import check_replays
 import ainet
 from ainet_impl.runtime.journal import Journal
 
+FILES = ("live.py", "calls.py", "recorder.py", "journal.py", "store.py", "crashes.py")
 LIMIT = 9  # too little if `first` is tried twice
 SOURCE = f"""
 effect Ask {{ input Text  output Text  cost {{ usd: 1 }}  idempotent  outcomes {{ "yes", lost: "failed" }} }}
@@ -63,7 +64,8 @@ def go_on(log, service):
     handlers = dict.fromkeys(("Ask", "Pay", "Tip", "Refund"), service)
     options = {"handlers": handlers, "checkpoint_every": (None, 1, 4)[service.seed % 3]}
     if not log.exists():
-        return ainet.run(PROGRAM, log=log, **options)
+        store = {"store": log.with_name("store"), "store_above": 4} if service.seed % 4 == 0 else {}
+        return ainet.run(PROGRAM, log=log, **options, **store)
     while (result := ainet.resume(log, **options)).questions:
         for question in result.questions:
             was_sent = any(key == question.key for *_, key in service.requests())
@@ -79,11 +81,7 @@ def die_at_line(number):
             os.kill(os.getpid(), signal.SIGKILL)
         return count
 
-    sys.settrace(
-        lambda frame, *_: (
-            count if frame.f_code.co_filename.endswith(("live.py", "journal.py", "crashes.py")) else None
-        )
-    )
+    sys.settrace(lambda frame, *_: count if frame.f_code.co_filename.endswith(FILES) else None)
 
 
 def fill_disk_at(size):
@@ -124,7 +122,7 @@ def trial(kind, seed, folder, allowed):
     crashes, snapshots = 0, []
     for _ in range(chance.choice((1, 1, 2))):
         harm = (
-            partial(die_at_line, chance.randrange(1400))
+            partial(die_at_line, chance.randrange(4000 if seed % 4 == 0 else 1800))
             if kind == "kill"
             else partial(fill_disk_at, chance.randrange(30_000, 160_000))
         )

@@ -173,7 +173,7 @@ def test_each_value_of_an_input_that_matters_is_explored():
         ("Step.run() -> out", "E-CELL-02", "Step.run"),
         ("Echo.call(x).txt -> out", "E-TYPE-02", "Echo.call"),
         ('len("x") -> out', "E-PORT-01", "out: Text"),
-("len(x) -> out", "E-PORT-01", "len(x)"),
+        ("len(x) -> out", "E-PORT-01", "len(x)"),
         ("with timeout(1) { " * 30 + "x -> out" + " }" * 30, "E-LIMIT-02", "with"),
     ],
     ids=lambda each: each[:30],
