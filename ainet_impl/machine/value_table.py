@@ -47,6 +47,10 @@ class ValueTable:
     def decode(self, word: int) -> Value:
         return word >> 2 if word & 3 == INTEGER else self._values[word]
 
+    def decode_all(self, words: Iterable[int]) -> list[Value]:
+        values = self._values
+        return [word >> 2 if word & 3 == INTEGER else values[word] for word in words]
+
     def held(self) -> list[tuple[int, Value]]:
         return sorted(self._values.items())
 

@@ -96,9 +96,10 @@ class Waiting:
     def request(self, request: int, effect: int) -> bool:
         """False if its price has no value. In a scope, whether it starts is a decision."""
         cells = self._cells
-        asking = Waiter(REQUEST, 0, child(cells.name(request, cells.kind(request)), 0))
-        op, asking.scopes = map(cells.values.decode, cells.fields(effect, cells.kind(effect))[:2])
-        asking.data = [op, cells.values.decode(cells.fields(request, cells.kind(request))[0])]
+        kind = cells.kind(request)
+        asking = Waiter(REQUEST, 0, child(cells.name(request, kind), 0))
+        op, asking.scopes = cells.values.decode_all(cells.fields(effect, cells.kind(effect))[:2])
+        asking.data = [op, cells.values.decode(cells.fields(request, kind)[0])]
         try:
             asking.price = self._accounts.prices[str(op)](asking.data[1])
         except Undefined:

@@ -99,6 +99,8 @@ def evaluator(formula: Formula) -> Evaluator:
             return lambda fields: concatenate([_text(part(fields)) for part in parts])
         case name if name in _ON_PARTS:
             on_parts = _ON_PARTS[name]
+            if len(parts) == 1:
+                return lambda fields: on_parts(parts[0](fields))
             return lambda fields: on_parts(*[part(fields) for part in parts])
     binary, (left, right) = _BINARY[formula.operator], parts
     return lambda fields: binary(left(fields), right(fields))

@@ -9,12 +9,13 @@ from ainet_semantics.ir.values import Value, to_json
 GAMMA = 0x9E3779B97F4A7C15
 # SplitMix64's rounds: xor with a shift to the right, then multiply.
 ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
+_MASK = 2**64 - 1
 
 
 def child(parent: int, place: int) -> int:
-    name = (parent + GAMMA * (place + 1)) % 2**64
+    name = parent + GAMMA * (place + 1) & _MASK
     for shift, factor in ROUNDS:
-        name = (name ^ name >> shift) * factor % 2**64
+        name = (name ^ name >> shift) * factor & _MASK
     return name
 
 
