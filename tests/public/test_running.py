@@ -156,7 +156,8 @@ def test_a_net_that_grows_for_ever_stops_at_the_cap(engine):
 
 
 def test_a_call_is_never_mocked_unless_asked(engine):
-    with pytest.raises(ainet.InputError, match="op `call` has no handler"):
+    refusal = "the oracle makes no real calls" if engine == "oracle" else "op `call` has no handler"
+    with pytest.raises(ainet.InputError, match=refusal):
         ainet.run(families.fan_out(1), engine=engine)
     with pytest.raises(ainet.InputError, match="op `call` has no outcomes"):
         ainet.run(families.fan_out(1) | {"effects": {"call": {}}}, engine=engine, simulate=True)

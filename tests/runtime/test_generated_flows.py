@@ -15,7 +15,8 @@ from real import Recorder, check_replays
 
 import ainet
 from ainet.testing.strategies import flows
-from ainet_impl.runtime import performing
+from ainet_impl import engine
+from ainet_impl.runtime import live, performing
 from ainet_impl.runtime.plain import from_plain, to_plain
 from ainet_impl.runtime.records import Answer
 from ainet_semantics.oracle.net import HANG
@@ -23,8 +24,8 @@ from ainet_semantics.oracle.simulation import outcomes
 
 
 @settings(max_examples=settings().max_examples // 3)
-@given(flows(), st.integers(0, 1_000), st.sampled_from([None, 1, 3]))
-def test_a_run_that_is_stopped_and_resumed_replays_on_the_oracle(source, seed, checkpoint_every):
+@given(flows(), st.integers(0, 1_000), st.sampled_from([None, 1, 3]), st.sampled_from([64, 1, 3]))
+def test_a_run_that_is_stopped_and_resumed_replays_on_the_oracle(source, seed, checkpoint_every, steps):
     program, chance = core.load(source), random.Random(seed)
 
     async def soon(value):
@@ -49,7 +50,14 @@ def test_a_run_that_is_stopped_and_resumed_replays_on_the_oracle(source, seed, c
         if effects[op].kind == "input"
     }
     quick_timers = mock.patch.object(performing, "wait_out", lambda job, *_: soon(Answer(job, "ok")))
-    with tempfile.TemporaryDirectory() as folder, quick_timers:
+    # So that decisions are made in the middle of reductions.
+    slices = mock.patch.multiple(live, _SLICE=1 if steps == 64 else -1, _BREATH=0)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        quick_timers,
+        slices,
+        mock.patch.object(engine, "_TURN", steps),
+    ):
         log, bounds = Path(folder) / "log", count(chance.randrange(40), 60)
         result = asyncio.run(ainet.arun(program, log=log, inputs=inputs, max_steps=next(bounds), **options))
         while result.status == "incomplete":

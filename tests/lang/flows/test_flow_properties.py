@@ -50,6 +50,7 @@ def test_no_run_spends_more_than_the_budget_or_the_worst_case(source):
 def test_reservations_last_as_long_as_their_calls_and_no_call_starts_in_a_cancelled_scope():
     reached = Counter()
 
+    @settings(max_examples=3 * settings().max_examples)  # late cancellations are rare
     @given(flows(), seeds)
     def holds(source, seed):
         net = initial_net(simulated_world(core.load(source)))
