@@ -74,18 +74,22 @@ class Cells:
                 return [fields[0] >> 2 << TAG_BITS | kind.tag]
             kind = self._widened(kind)
         words, node = self.heap.words, self.heap.allocate(kind.size)
-        slots = list(range(node << TAG_BITS | PORT, node + kind.slots << TAG_BITS, 1 << TAG_BITS))
+        first, data = node << TAG_BITS, node + kind.slots
+        ports = range(first | PORT, data << TAG_BITS, 1 << TAG_BITS)
         if kind.agent.waiter:
+            slots = list(ports)
             waiter = Waiter(kind.agent, node, name)
             for index in range(kind.agent.principal):
                 self.waiters[node + index] = waiter
                 slots[index] |= WAIT
             return slots
+        for word in fields:
+            words[data] = word
+            data += 1
         if kind.named:
-            fields = [*fields, (name & _HALF_NAME) << 2 | INTEGER, name >> HALF_NAME_BITS << 2 | INTEGER]
-        for index, word in enumerate(fields, node + kind.slots):
-            words[index] = word
-        return [node << TAG_BITS | kind.tag, *slots]
+            words[data] = (name & _HALF_NAME) << 2 | INTEGER
+            words[data + 1] = name >> HALF_NAME_BITS << 2 | INTEGER
+        return [first | kind.tag, *ports]
 
     def build(self, agent: Agent, data: Sequence[Value], parent: int, place: int) -> list[int]:
         kind = self.kinds.of(agent)

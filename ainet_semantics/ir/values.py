@@ -51,6 +51,9 @@ class ListValue(Compound, Sequence[Value]):
     def __getitem__(self, index: Any) -> Any:
         return self._items[index]
 
+    def __iter__(self) -> Iterator[Value]:
+        return iter(self._items)
+
     def __len__(self) -> int:
         return len(self._items)
 
