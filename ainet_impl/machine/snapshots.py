@@ -5,13 +5,14 @@ from __future__ import annotations
 import zlib
 from array import array
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from sys import byteorder
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ainet_semantics.ir.agents import Agent, built_in
 from ainet_semantics.ir.costs import Cost, Policy
@@ -33,6 +34,7 @@ class _Waiter(Struct, array_like=True):
     data: list[Any]
     scopes: list[int]
     price: list[Any]
+    deed: str
 
 
 class Snapshot(Struct):
@@ -44,7 +46,8 @@ class Snapshot(Struct):
     policies: list[tuple[int, list[Any]]]
     committed: list[tuple[int, list[Any]]]
     cancelled: list[int]
-    undoings: dict[str, int]
+    deed_counts: dict[str, int]
+    deed_places: dict[str, int]
     stuck: list[tuple[int, int]]
 
 
@@ -56,7 +59,9 @@ def engine_digest() -> str:
 
 def size(cells: Cells, accounts: Accounts) -> int:
     """About as many calls as can be replayed in the time that a snapshot takes."""
-    return len(cells.heap.words) // 64 + len(cells.waiters) + len(accounts.policies)
+    return (
+        len(cells.heap.words) // 64 + len(cells.waiters) + len(accounts.policies) + len(accounts.deeds.places)
+    )
 
 
 def take(cells: Cells, accounts: Accounts, stuck: list[tuple[int, int]]) -> Snapshot:
@@ -76,13 +81,15 @@ def take(cells: Cells, accounts: Accounts, stuck: list[tuple[int, int]]) -> Snap
                 list(each.data),
                 list(each.scopes),
                 list(each.price),
+                each.deed,
             )
             for each in dict.fromkeys(cells.waiters.values())
         ],
         [(scope, list(policy)) for scope, policy in accounts.policies.items()],
         [(scope, list(cost)) for scope, cost in accounts.committed.items()],
         sorted(accounts.cancelled),
-        dict(accounts.undoings),
+        dict(accounts.deeds.counts),
+        accounts.deeds.places,
         stuck,
     )
 
@@ -103,11 +110,21 @@ def restore(snapshot: Snapshot, program: Program, cells: Cells, accounts: Accoun
         waiter = Waiter(agent(*each.agent), each.node, each.name)
         waiter.arrived, waiter.erased, waiter.price = each.arrived, each.erased, Cost(*each.price)
         waiter.data, waiter.scopes = list(map(from_json, each.data)), from_json(each.scopes)
+        waiter.deed = each.deed
         cells.waiters.update(dict.fromkeys(range(each.node, each.node + waiter.agent.principal), waiter))
         accounts.start(waiter)
     accounts.committed.update((scope, Cost(*cost)) for scope, cost in snapshot.committed)
     accounts.cancelled.update(snapshot.cancelled)
-    accounts.undoings.update(snapshot.undoings)
+    accounts.deeds.counts.update(snapshot.deed_counts)
+    accounts.deeds.places.update(snapshot.deed_places)
+
+
+def with_values(snapshot: Snapshot, change: Callable[[Any], Any]) -> Snapshot:
+    return structs.replace(
+        snapshot,
+        values=[(word, change(value)) for word, value in snapshot.values],
+        waiters=[structs.replace(each, data=list(map(change, each.data))) for each in snapshot.waiters],
+    )
 
 
 def _named(agent: Agent) -> _Agent:

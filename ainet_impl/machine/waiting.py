@@ -96,9 +96,10 @@ class Waiting:
     def request(self, request: int, effect: int) -> bool:
         """False if its price has no value. In a scope, whether it starts is a decision."""
         cells = self._cells
-        asking = Waiter(REQUEST, 0, child(cells.name(request, cells.kind(request)), 0))
-        op, asking.scopes = map(cells.values.decode, cells.fields(effect, cells.kind(effect))[:2])
-        asking.data = [op, cells.values.decode(cells.fields(request, cells.kind(request))[0])]
+        kind = cells.kind(request)
+        asking = Waiter(REQUEST, 0, child(cells.name(request, kind), 0))
+        op, asking.scopes = cells.values.decode_all(cells.fields(effect, cells.kind(effect))[:2])
+        asking.data = [op, cells.values.decode(cells.fields(request, kind)[0])]
         try:
             asking.price = self._accounts.prices[str(op)](asking.data[1])
         except Undefined:
@@ -118,6 +119,7 @@ class Waiting:
             cancel, res, following = cells.build(PENDING, (), name, 0)
             pending = cells.waiters[cancel >> TAG_BITS]
             pending.data, pending.scopes, pending.price = asking.data, asking.scopes, asking.price
+            pending.deed = self._accounts.deeds.of_new(pending)
             self._accounts.start(pending)
             self.requested_size += size_of(pending.data[1])
             self.queue(pending)
@@ -137,7 +139,7 @@ class Waiting:
             self._leave(pending, 0, ERA)
         self._accounts.end(pending, call.cost)
         if call.end == "ok":
-            self._accounts.note_success(pending)
+            self._accounts.deeds.note_success(pending)
         pending.queued = True  # so that nothing asks about it again
         if call.end == "cancelled":
             self._end_call(pending, CANCELLED, [])

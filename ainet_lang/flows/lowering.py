@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ainet_semantics.files.diagnostics import CheckError, did_you_mean, quote
 from ainet_semantics.ir.document import INPUT_PREFIX
@@ -15,12 +14,11 @@ from ..errors import Refusals, refusal
 from ..syntax import flow_tree as flow
 from ..syntax import tree
 from ..syntax.tree import Argument, FlowDeclaration, LetDeclaration, Name, Parameter, Statement, Term
+from ..terms.performers import in_stage
 from . import building, wrappers
 from .blocks import Block
 from .callees import Callees
-from .contexts import Context
-
-_MAX_NESTING = 24
+from .contexts import MAX_NESTING, Context, walk
 
 
 def uses(flows: Sequence[FlowDeclaration]) -> Sequence[str]:
@@ -69,18 +67,16 @@ class _Lowering:
         return self._lets[id(declared)]
 
     def net_of(self, main: FlowDeclaration) -> tree.NetDeclaration:
-        """An input with no default is asked of the world, so that exploring tries its values."""
+        """Each input is asked of the world. Exploring tries its default, or else the values of its type."""
         place, outputs = main.name.place, _parameters(main, flow.Output)
-        arguments = []
-        for name, type_, _, default in _parameters(main, flow.Input):
-            if default is None:
-                op = building.name(INPUT_PREFIX + name.name, name.place)
-                self.made.append(
-                    tree.EffectDeclaration(op, None, type_, kind=building.name("input", name.place))
-                )
-                arguments.append(
-                    Argument(name, building.call(tree.Field(name.place, 1, op, "call"), name.place))
-                )
+        arguments, inputs = [], _parameters(main, flow.Input)
+        for name, type_, _, default in inputs:
+            op = building.name(INPUT_PREFIX + name.name, name.place)
+            outcomes = (building.labelled("ok", _constant(default, inputs)),) if default else None
+            self.made.append(
+                tree.EffectDeclaration(op, None, type_, outcomes, kind=building.name("input", name.place))
+            )
+            arguments.append(Argument(name, building.call(tree.Field(name.place, 1, op, "call"), name.place)))
         let = self.as_let(main)
         arguments += [
             Argument(each.name, each.name)
@@ -88,7 +84,14 @@ class _Lowering:
             if each.name.name in self._callees.effects
         ]
         whole = building.name("outputs'", place)
-        body = [Statement(place, whole, building.call(let.name, place, *arguments), is_data=True)]
+        body = [
+            Statement(
+                place,
+                whole,
+                in_stage(building.call(let.name, place, *arguments), let.name.name),
+                is_data=True,
+            )
+        ]
         for name, *_ in outputs:
             body.append(
                 Statement(
@@ -110,9 +113,9 @@ class _Lowering:
         declared = self._flows.get(name.name)
         if declared is None:
             return None
-        if any(declared is each for each in self._begun) or len(self._begun) > _MAX_NESTING:
+        if any(declared is each for each in self._begun) or len(self._begun) > MAX_NESTING:
             message = (
-                f"the flow {quote(name.name)} is a stage of itself, or nested more than {_MAX_NESTING} deep"
+                f"the flow {quote(name.name)} is a stage of itself, or nested more than {MAX_NESTING} deep"
             )
             raise refusal(name.place, "E-FLOW-02", message, "write a `loop`, which has a bound")
         return self.as_let(declared)
@@ -131,7 +134,7 @@ class _Lowering:
             )
         mentions: defaultdict[str, list[Place]] = defaultdict(list)
         values = {each.name.name for each in inputs}
-        for part in _walk(declared.items):
+        for part in walk(declared.items):
             if isinstance(part, Name):
                 mentions[part.name].append(part.place)
             values.update(_defined(part))
@@ -204,6 +207,14 @@ def _parameters(declared: FlowDeclaration, kind: type[flow.Input | flow.Output])
     return list(found.values())
 
 
+def _constant(default: Term, inputs: Sequence[Parameter]) -> Term:
+    names = {each.name.name for each in inputs}
+    for name in (each for each in tree.free_names(default) if each.name in names):
+        message = "the default of an input of the main flow cannot depend on an input"
+        raise refusal(name.place, "E-FLOW-02", message, "give it a constant, or make it a `stage`")
+    return default
+
+
 def _budget(declared: FlowDeclaration) -> tree.Budget | None:
     budgets = [each for each in declared.items if isinstance(each, tree.Budget)]
     if budgets[1:]:
@@ -218,20 +229,6 @@ def _limits(declared: FlowDeclaration) -> list[Argument]:
         message = f"only the budget of the main flow can have {quote(key)}"
         raise refusal(limits[key].place, "E-FLOW-02", message, "move it there")
     return [building.labelled(*each) for each in limits.items()]
-
-
-def _walk(items: Sequence[flow.Item]) -> Iterator[Any]:
-    """Every item, group and term."""
-    waiting: list[tuple[Any, int]] = [(each, 0) for each in items]
-    for part, depth in waiting:
-        yield part
-        if hasattr(part, "place") and not isinstance(part, Term) and depth > _MAX_NESTING:
-            message = f"the blocks of this flow are nested deeper than the limit of {_MAX_NESTING}"
-            raise refusal(part.place, "E-LIMIT-02", message, "make an inner block a flow of its own")
-        if isinstance(part, Term):
-            waiting += [(each, depth) for each in tree.parts(part)]
-        elif isinstance(part, tuple) and not isinstance(part, Place):
-            waiting += [(each, depth + hasattr(part, "place")) for each in part]
 
 
 def _defined(part: object) -> list[str]:
