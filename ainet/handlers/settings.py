@@ -5,6 +5,7 @@ No message quotes a setting's value, since a credential may have been put there 
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
@@ -28,6 +29,10 @@ def text(key: str, value: object) -> str:
     if not _is_text(value) or not value:
         raise SettingError(key, "is not a text, or is empty", f'write `{key} = "..."`')
     return str(value)
+
+
+def path(key: str, value: object) -> str:
+    return os.path.abspath(text(key, os.fspath(value) if isinstance(value, os.PathLike) else value))
 
 
 def choice(key: str, value: object, known: tuple[str, ...]) -> str:

@@ -13,7 +13,7 @@ from ainet_semantics.files.diagnostics import quote
 from .. import credentials, settings
 
 MAX_MEMORY = 2 * 2**30
-_LIMITED = os.path.join(os.path.dirname(os.path.abspath(__file__)), "limited.py")
+_KEEPER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "keeper.py")
 
 
 class Launch:
@@ -28,8 +28,7 @@ class Launch:
         self._command = settings.texts("command", command)
         if not self._command:
             raise settings.SettingError("command", "is empty", "list the program, and then its arguments")
-        folder = os.fspath(directory) if isinstance(directory, os.PathLike) else directory
-        self.directory = os.path.abspath(settings.text("directory", folder))
+        self.directory = settings.path("directory", directory)
         self._env = settings.text_table("env", env)
         if any(not name or "=" in name for name in self._env):
             raise settings.SettingError("env", "has a name that is empty or holds `=`", "correct the name")
@@ -53,7 +52,8 @@ class Launch:
         program = shutil.which(os.path.join(self.directory, name) if "/" in name else name, path=self._path())
         if program is None:
             raise Failure(f"there is no program {quote(name)} that can be run")
-        return [sys.executable, "-I", "-S", _LIMITED, str(self._max_memory), os.path.abspath(program), *rest]
+        keeper = [sys.executable, "-I", "-S", _KEEPER, str(os.getpid()), str(self._max_memory)]
+        return [*keeper, os.path.abspath(program), *rest]
 
     def environment(self) -> dict[str, str]:
         secrets = {name: credentials.read(name) for name in self.secrets}
