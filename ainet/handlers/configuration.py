@@ -19,6 +19,7 @@ from . import settings
 from .settings import SettingError
 
 _KINDS = {"model": "Model", "http": "Http", "mcp": "Mcp", "command": "Command", "human": "Human"}
+_PATHS = {"directory", "ca_file"}  # they start at the folder of the file
 
 
 def configured(path: FilePath) -> dict[str, Handler]:
@@ -56,8 +57,9 @@ def _handler(source: Source, op: str, table: object) -> Handler:
             raise _error(source, [op], f"the handler of {quote(op)} has no {quote(key)}", fix)
     try:
         if "directory" in parameters:
-            folder = os.path.dirname(os.path.abspath(source.name))
-            given["directory"] = os.path.join(folder, settings.text("directory", given.get("directory", ".")))
+            given.setdefault("directory", ".")
+        for key in given.keys() & _PATHS:
+            given[key] = os.path.join(os.path.dirname(source.name), settings.text(key, given[key]))
         handler: Handler = make(**given)
     except SettingError as error:
         (fault,) = error.diagnostics

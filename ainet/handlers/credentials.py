@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
+from urllib.parse import quote
 
 from ainet_impl.runtime.handlers import Failure
 
@@ -42,17 +44,47 @@ def read_for_header(name: str) -> str:
 
 
 def hide_in_reason(names: Iterable[str], reason: str) -> str:
-    hidden: str = _without(_values(names), reason)
+    hidden: str = _without(_spellings(names, 1), reason)
     return hidden
 
 
 def hide_in_answer(names: Iterable[str], value: Any) -> Any:
-    known = [each for each in _values(names) if len(each) >= _SHORTEST_IN_ANSWERS]
+    known = _spellings(names, _SHORTEST_IN_ANSWERS)
     return _without(known, value) if known else value
 
 
-def _values(names: Iterable[str]) -> list[str]:
-    return sorted((read(name) for name in names if is_set(name)), key=len, reverse=True)
+def hiding_in_pieces(names: Iterable[str], show: Callable[[str], None]) -> Callable[[str], None]:
+    """A stream cuts a credential into tokens, so what may be the start of one waits for the next piece."""
+    known, held = _spellings(names, _SHORTEST_IN_ANSWERS), ""
+    longest = max(map(len, known), default=0)
+
+    def take(piece: str) -> None:
+        nonlocal held
+        text = _without(known, held + piece)
+        starts = range(max(0, len(text) - longest), len(text))
+        cut = next((at for at in starts if any(each.startswith(text[at:]) for each in known)), len(text))
+        held = text[cut:]
+        show(text[:cut])
+
+    return take
+
+
+def _spellings(names: Iterable[str], shortest: int) -> list[str]:
+    """As they are, as JSON and URLs write them, and line by line. The longest come first."""
+    found = set()
+    for credential in (read(name) for name in names if is_set(name)):
+        if len(credential) >= shortest:
+            escaped = json.dumps(credential)[1:-1]
+            found |= {
+                credential,
+                escaped,
+                escaped.replace("/", r"\/"),
+                quote(os.fsencode(credential), safe=""),
+            }
+            found |= {
+                line for line in map(str.strip, credential.splitlines()) if len(line) >= _SHORTEST_IN_ANSWERS
+            }
+    return sorted(found, key=len, reverse=True)
 
 
 def _without(known: Sequence[str], value: Any) -> Any:

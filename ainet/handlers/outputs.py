@@ -66,7 +66,16 @@ def json_schema(program: Program, type_text: _TypeText) -> dict[str, Any]:
 
 def checker(program: Program, type_text: _TypeText) -> Callable[[Any], str | None]:
     """A function that gives None for a value of that type, and else says what is wrong, and where."""
-    return checker_of(data_type(program, type_text))
+    test = _test(data_type(program, type_text))
+
+    def check(value: Any) -> str | None:
+        fault = test(value)
+        if fault is None:
+            return None
+        path, cause = fault
+        return f"`{path.removeprefix('.')}` {cause}" if path else f"the value {cause}"
+
+    return check
 
 
 def schema_of(data: Data) -> dict[str, Any]:
@@ -91,19 +100,6 @@ def schema_of(data: Data) -> dict[str, Any]:
             }
         case OneOf():
             return {"anyOf": list(map(schema_of, data.options))} if data.options else {"not": {}}
-
-
-def checker_of(data: Data) -> Callable[[Any], str | None]:
-    test = _test(data)
-
-    def check(value: Any) -> str | None:
-        fault = test(value)
-        if fault is None:
-            return None
-        path, cause = fault
-        return f"`{path.removeprefix('.')}` {cause}" if path else f"the value {cause}"
-
-    return check
 
 
 @lru_cache(maxsize=1024)

@@ -1,9 +1,8 @@
-"""What the handlers of outside services share: limits, checked answers, and hidden credentials."""
+"""What the handlers of outside services share: limits, and hidden credentials."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 from ainet_impl.runtime.handlers import Failure, Handler, Reply, Request
 from ainet_semantics.files.diagnostics import quote
@@ -25,7 +24,6 @@ class Service(Handler):
         self.concurrency = settings.optional_count("concurrency", concurrency)
         self._variables = tuple(variables)
         self._outputs: dict[str, Data] = {}
-        self._checkers: dict[str, Callable[[Any], str | None]] = {}
 
     def check(self, program: Program, op: str) -> None:
         for name in self._variables:
@@ -33,17 +31,13 @@ class Service(Handler):
                 cause = f"the environment variable {quote(name)} is not set"
                 raise settings.unfit(op, cause, "put the credential in it")
         self._outputs[op] = outputs.output_type(program, op)
-        self._checkers[op] = outputs.checker_of(self._outputs[op])
 
     async def __call__(self, request: Request) -> Reply:
         """A service may echo a credential, so all that it says is searched for them."""
-
-        def show(piece: str) -> None:
-            request.show(credentials.hide_in_answer(self._variables, piece))
-
+        show = credentials.hiding_in_pieces(self._variables, request.show)
         try:
             reply = await self._answer(request._replace(show=show), self._outputs.get(request.op, ANY))
-            return self._checked(request.op, reply)
+            return self._hidden(reply)
         except Failure as failure:
             reason = " ".join(credentials.hide_in_reason(self._variables, failure.reason).split())
             failure.reason = reason[:_LONGEST_REASON] + "..." * (len(reason) > _LONGEST_REASON)
@@ -53,15 +47,12 @@ class Service(Handler):
     async def _answer(self, request: Request, output: Data) -> Reply:
         raise NotImplementedError
 
-    def _checked(self, op: str, reply: Reply) -> Reply:
-        fault = self._checkers[op](reply.value) if op in self._checkers else None
-        if fault is None:
-            try:
-                return reply._replace(value=credentials.hide_in_answer(self._variables, reply.value))
-            except RecursionError:
-                fault = "it is nested too deeply"
-        reason = f"the answer is not of the effect's output type: {fault}"
-        raise Failure(reason, performed=True, usd=reply.usd, tokens=reply.tokens)
+    def _hidden(self, reply: Reply) -> Reply:
+        try:
+            return reply._replace(value=credentials.hide_in_answer(self._variables, reply.value))
+        except RecursionError:
+            reason = "the answer is nested too deeply"
+            raise Failure(reason, performed=True, usd=reply.usd, tokens=reply.tokens) from None
 
 
 def too_slow(timeout: float, *, performed: bool = True) -> Failure:

@@ -51,6 +51,13 @@ class Calls:
         assert caught.value.__context__ is None
         return caught.value
 
+    def logged(self, handler, log, given='"x"', output="Any"):
+        """The call as a whole run records it."""
+        program = self.program(output, body=f"Op.call({given})")
+        run = ainet.run(program, handlers={"Op": handler}, log=log)
+        (call,) = (each for each in run.entries if isinstance(each, ainet.Call))
+        return call
+
     async def until(self, condition):
         async with asyncio.timeout(30):
             while not condition():
@@ -95,7 +102,7 @@ class _Responder(BaseHTTPRequestHandler):
         except OSError:
             self.server.was_left = True
 
-    do_GET = do_POST = do_PUT = do_DELETE = respond
+    do_GET = do_POST = do_PUT = do_DELETE = do_CONNECT = respond
 
     def log_message(self, *arguments):
         pass
@@ -106,11 +113,13 @@ def serve():
     """Starts a server on loopback. An answer is a body, or a status, headers and a body; the last repeats."""
     servers = []
 
-    def start(*answers):
+    def start(*answers, tls=None):
         server = ThreadingHTTPServer(("127.0.0.1", 0), _Responder)
         server.answers, server.seen, server.was_left = answers, [], False
         server.host = f"127.0.0.1:{server.server_port}"
-        server.url = f"http://{server.host}"
+        server.url = f"{'https' if tls else 'http'}://{server.host}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         servers.append(server)
         return server

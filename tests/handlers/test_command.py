@@ -36,9 +36,9 @@ def test_the_environment_has_only_what_was_named(calls, monkeypatch):
     [
         ("sys.exit('bad ' + os.environ['TEST_KEY'])", "exited with status 1: bad [credential]"),
         ("os.kill(os.getpid(), 9)", "ended by signal 9"),
+        ("os.kill(os.getpid(), 15)", "ended by signal 15"),
         ("print('hello')", "not JSON"),
         ("print('[' * 5000)", "not JSON"),
-        ("print(-1)", "not Nat"),
         ("while True: print('x' * 999)", "larger than 9,999 bytes"),
         ("while True: print('x' * 999, file=sys.stderr)", "larger than 9,999 bytes"),
     ],
@@ -46,6 +46,17 @@ def test_the_environment_has_only_what_was_named(calls, monkeypatch):
 def test_a_failure_says_why(calls, script, said):
     failure = calls.failure(python(script, secret_env=["TEST_KEY"], max_bytes=9999), None, "Nat")
     assert (said in failure.reason, failure.performed) == (True, True)
+
+
+def test_an_answer_of_another_type_is_a_failure_that_was_performed(calls, tmp_path):
+    call = calls.logged(python("print(-1)"), tmp_path / "log", output="Nat")
+    assert (call.end, "not Nat" in call.value, call.performed) == ("error", True, True)
+
+
+def test_no_line_of_a_credential_is_repeated(calls, monkeypatch):
+    monkeypatch.setenv("TEST_KEY", f"the first line\n{calls.secret}")
+    handler = python("sys.exit(os.environ['TEST_KEY'])", secret_env=["TEST_KEY"])
+    assert calls.failure(handler).reason.endswith(": [credential]")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits memory")

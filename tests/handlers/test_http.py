@@ -124,12 +124,41 @@ def test_one_call_gets_no_cookie_from_another(calls, serve):
         ((200, {"Content-Length": "9"}, b"1"), "broke off"),
         ((404, {}, b"No such\nthing"), "HTTP 404: No such thing"),
         (b"NaN", "not JSON"),
-        (b"-1", "not Nat"),
+        (moved("http://[::1"), "broke off"),
     ],
 )
 def test_a_bad_answer_is_a_failure_that_was_performed(calls, serve, answer, said):
     failure = calls.failure(Http(url=serve(answer).url, max_bytes=1000), 1, "Nat")
     assert (said in failure.reason, failure.performed) == (True, True)
+
+
+def test_an_answer_of_another_type_is_a_failure_that_was_performed(calls, serve, tmp_path):
+    call = calls.logged(Http(url=serve(b"-1").url), tmp_path / "log", output="Nat")
+    assert (call.end, "not Nat" in call.value, call.performed) == ("error", True, True)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "value"), [(204, b"", None), (200, b"\xef\xbb\xbf[1]", [1]), (200, b"[1]", [1])]
+)
+def test_json_may_be_absent_or_marked(calls, serve, status, body, value):
+    server = serve((status, {"Content-Type": "application/JSON"}, body))
+    assert calls.reply(Http(url=server.url)).value == value
+
+
+@pytest.mark.parametrize("output", ["Text", "{ status: Nat, body: Text }"])
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("headers", [{}, {"Content-Encoding": "gzip"}, {"Content-Length": "9999"}])
+def test_a_pause_is_kept_whatever_the_body(calls, serve, output, status, headers):
+    server = serve((status, {"Retry-After": "7", **headers}, b"x" * 50))
+    failure = calls.failure(Http(url=server.url, max_bytes=99 if headers else 9), 1, output)
+    assert (failure.reason, failure.retry_after, failure.performed) == (f"HTTP {status}", 7, status != 429)
+
+
+@pytest.mark.parametrize("echo", [rb"sk/a+b=0123", rb"sk\/a+b=0123", rb"sk%2Fa%2Bb%3D0123"])
+def test_an_escaped_credential_is_not_repeated(calls, serve, monkeypatch, echo):
+    monkeypatch.setenv("TEST_KEY", "sk/a+b=0123")
+    handler = Http(url=serve((401, {}, echo)).url, key_env="TEST_KEY")
+    assert calls.failure(handler).reason == "HTTP 401: [credential]"
 
 
 def test_the_time_limit_covers_the_whole_answer(calls, serve, trickle):

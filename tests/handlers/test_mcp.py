@@ -1,4 +1,6 @@
 import asyncio
+import os
+import signal
 import sys
 from decimal import Decimal
 from pathlib import Path
@@ -44,12 +46,31 @@ def test_the_server_outlives_a_failure_and_a_cancellation_and_is_restarted_after
         waiting.cancel()
         await calls.until((tmp_path / "stopped").exists)
         assert (await call("tell")).value["pid"] == pid
-        with pytest.raises(Failure, match="the MCP server failed") as caught:
+        with pytest.raises(Failure, match=r"the MCP server failed.*out of luck") as caught:
             await call("crash")
         assert caught.value.performed
         assert (await call("tell")).value["pid"] != pid
 
     calls.run(handler, work)
+
+
+def test_a_server_that_died_between_calls_fails_none(calls):
+    handler = Mcp(SERVER)
+
+    async def work():
+        pid = (await handler(calls.request({"action": "tell"}))).value["pid"]
+        os.kill(pid, signal.SIGKILL)
+        await calls.until(lambda: handler._servers[-1].is_ending)
+        assert (await handler(calls.request({"action": "tell"}))).value["pid"] != pid
+
+    calls.run(handler, work)
+
+
+def test_an_embedded_text_is_an_answer_and_a_stray_line_is_not_quoted(calls, caplog):
+    chatty = ["sh", "-c", 'echo "$TEST_KEY"; exec "$@"', "sh", *SERVER]
+    assert calls.reply(Mcp(chatty, tool="read", secret_env=["TEST_KEY"]), {}, "Text").value == "a note"
+    assert "Failed to parse" in caplog.text
+    assert calls.secret not in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,8 @@ def test_a_completion_is_asked_for_and_priced_exactly(calls, serve):
         (USAGE | {"prompt_tokens_details": {"cached_tokens": 40}}, Decimal("0.000017"), 110),
         (USAGE | {"total_tokens": 120}, Decimal("0.000027"), 120),
         ({"prompt_tokens": 0, "completion_tokens": 0}, None, None),
+        (USAGE | {"total_tokens": None}, USD, 110),
+        ({"prompt_tokens": 100}, None, None),
         (None, None, None),
     ],
 )
@@ -88,7 +90,7 @@ def test_a_stream_may_be_cut_anywhere(newline, size):
 
     completion, shown = Completion(), []
     asyncio.run(completion.add_stream(chunks(), shown.append))
-    assert (shown, completion.usage.total_tokens) == (["é\u2028", "!"], 110)
+    assert (shown, completion.usage) == (["é\u2028", "!"], (100, 10, 0))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,7 @@ def test_structured_output_is_asked_for_by_the_type(calls, serve, output, text, 
 @pytest.mark.parametrize(
     ("answer", "said"),
     [
-        (whole('{"text": "ok", "approved": "yes"}'), "`approved` is a text, not Bool"),
+        (whole('{"text": "ok", "approved": true}', "abort"), "broke off"),
         (whole("Sure!"), "not JSON"),
         (whole('{"text": "o', "length"), "limit of tokens"),
         (whole(None, refusal="No."), "refused: No."),
@@ -119,6 +121,24 @@ def test_an_unusable_completion_is_still_paid_for(calls, serve, answer, said):
     failure = calls.failure(model(serve(answer)), ASK, REVIEW)
     assert said in failure.reason
     assert (failure.performed, failure.usd, failure.tokens) == (True, USD, 110)
+
+
+def test_a_completion_of_another_type_is_still_paid_for(calls, serve, tmp_path):
+    server = serve(whole('{"text": "ok", "approved": "yes"}'))
+    call = calls.logged(model(server, model="small"), tmp_path / "log", output=REVIEW)
+    assert "`approved` is a text, not Bool" in call.value
+    assert (call.end, call.performed, call.cost[:2]) == ("error", True, (USD, 110))
+
+
+def test_a_count_from_the_middle_of_a_stream_is_not_the_bill(calls, serve):
+    early = f"data: {json.dumps({'usage': USAGE})}\n\n".encode()
+    assert calls.reply(model(serve((200, EVENTS, early + event("a", "stop")))), ASK) == ("a", None, None)
+
+
+def test_a_redirect_is_not_followed_and_is_free(calls, serve):
+    server = serve((307, {"Location": "/other"}, b""))
+    failure = calls.failure(model(server), ASK)
+    assert (failure.reason, failure.usd, len(server.seen)) == ("HTTP 307", 0, 1)
 
 
 @pytest.mark.parametrize(
@@ -174,8 +194,9 @@ def test_the_completion_is_capped_by_each_limit(calls, serve):
         return json.loads(server.seen[-1].body)[options.get("max_tokens_field", "max_tokens")]
 
     prompt = 2000 - cap(reserved=(0, 2000))
-    assert 0 < prompt < 100
-    assert cap(ASK | {"prompt": "Why?" + "x" * 3000}, (0, 2000)) == 1000 - prompt
+    assert prompt == len('{"messages":[{"role":"user","content":"Why?"}],"temperature":0.5}') + 48
+    assert cap(ASK | {"prompt": "Why?" + "é" * 500}, (0, 2000)) == 1000 - prompt
+    assert cap(reserved=(0, 2000), bytes_per_token=3, template_tokens=500) == 1500 - (prompt - 48) // 3
     assert cap(ASK | {"max_tokens": 5}, (1, 2000)) == 5
     assert cap(max_tokens=9, max_tokens_field="max_completion_tokens") == 9
     left = Decimal(300) - prompt * Decimal("0.15")
@@ -185,8 +206,8 @@ def test_the_completion_is_capped_by_each_limit(calls, serve):
 @pytest.mark.parametrize(
     ("given", "reserved", "said"),
     [
-        (ASK | {"prompt": "x" * 9000}, Cost(1, 2000), "leaves nothing"),
-        (ASK, Cost(Decimal("0.000001"), 2000), "leaves nothing"),
+        (ASK | {"prompt": "x" * 9000}, Cost(1, 2000), "raise `tokens` in the `cost` of `effect Op`"),
+        (ASK, Cost(Decimal("0.000001"), 2000), "raise `usd` in the `cost` of `effect Op`"),
         (ASK | {"model": "strong"}, Cost(), "no model `strong`"),
         (ASK | {"max_tokens": 0}, Cost(), "above 0"),
     ],
@@ -215,6 +236,23 @@ def test_a_budget_of_tokens_needs_no_price(calls, deaf_url):
     body = 'Scope(fn(_) => Op.call("x"), tokens: 9)(())'
     program = calls.program(clauses="cost { tokens: 5 }", budget="{ tokens: 9 }", body=body)
     model(deaf_url, prices={}).check(program, "Op")
+
+
+def test_a_budget_of_tokens_needs_a_reservation(calls, deaf_url):
+    for limit in [{"budget": "{ tokens: 9 }"}, {"body": 'Subnet(fn(_) => Op.call("x"), 1, 9)'}]:
+        with pytest.raises(ainet.InputError, match="budget in tokens, and the effect reserves none"):
+            model(deaf_url).check(calls.program(clauses="cost { usd: 1 }", **limit), "Op")
+    only_money = calls.program(clauses="cost { usd: 1 }", body='Subnet(fn(_) => Op.call("x"), 1)')
+    model(deaf_url).check(only_money, "Op")
+
+
+def test_a_credential_is_not_shown_piece_by_piece(calls, serve):
+    server = serve((200, EVENTS, b"".join(map(event, f"ask {calls.secret}.")) + ENDING))
+    assert (
+        calls.reply(model(server, key_env="TEST_KEY"), ASK).value
+        == "".join(calls.shown)
+        == "ask [credential]."
+    )
 
 
 def test_a_credential_is_never_repeated(calls, serve, monkeypatch):

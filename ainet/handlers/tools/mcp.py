@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import json
+import logging
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TextIO
 
 import anyio
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
-from mcp.types import CONNECTION_CLOSED, CallToolResult, TextContent
+from mcp.types import CONNECTION_CLOSED, CallToolResult, EmbeddedResource, TextContent, TextResourceContents
 
 from ainet_impl.runtime.handlers import Failure, Reply, Request
 from ainet_semantics.ir.program import Program
@@ -23,6 +25,15 @@ from .launch import MAX_MEMORY, Launch, last_words
 
 _KEY = "ainet/idempotency-key"
 _LAST_BYTES = 2**16
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    record.exc_info = None
+    return True
+
+
+# It would quote a stray line of a server's output, which may hold a credential.
+logging.getLogger("mcp.client.stdio").addFilter(_without_traceback)
 
 
 class Mcp(Service):
@@ -74,10 +85,12 @@ class Mcp(Service):
                 result = await client.call_tool(tool, arguments, progress_callback=show, meta=meta)
         except TimeoutError:
             raise too_slow(self.timeout, performed=client is not None) from None
-        except (MCPError, RuntimeError, ValueError) as error:
+        except ValueError:  # its text abridges the answer, and part of a credential would not be recognised
+            raise Failure("the MCP server's answer does not follow the protocol", performed=True) from None
+        except (MCPError, RuntimeError) as error:
             if isinstance(error, MCPError) and error.code == CONNECTION_CLOSED:
                 server.stop()
-            raise Failure(f"the MCP server failed: {error}", performed=True) from None
+            raise Failure(f"the MCP server failed: {error}{server.last_words}", performed=True) from None
         return Reply(self._value(result, output))
 
     def _server(self) -> _Server:
@@ -86,7 +99,8 @@ class Mcp(Service):
         return self._servers[-1]
 
     def _value(self, result: CallToolResult, output: Data) -> Any:
-        texts = [block.text for block in result.content if isinstance(block, TextContent)]
+        blocks = (each.resource if isinstance(each, EmbeddedResource) else each for each in result.content)
+        texts = [each.text for each in blocks if isinstance(each, TextContent | TextResourceContents)]
         text, structured = "\n".join(texts), plain.encode(result.structured_content)
         if max(len(text.encode()), len(structured)) > self.max_bytes:
             raise too_large(self.max_bytes)
@@ -117,7 +131,7 @@ class _Server:
         )
         self.is_ending = False
         self._client: Client | None = None
-        self._fault = ""
+        self.last_words = ""
         self._settled = asyncio.Event()
         self._scope = anyio.CancelScope()
         self.task = asyncio.create_task(self._serve(parameters))
@@ -125,7 +139,7 @@ class _Server:
     async def client(self) -> Client:
         await self._settled.wait()
         if self._client is None:
-            raise Failure(f"the MCP server did not start{self._fault}")
+            raise Failure(f"the MCP server did not start{self.last_words}")
         return self._client
 
     def stop(self) -> None:
@@ -136,12 +150,33 @@ class _Server:
     async def _serve(self, parameters: StdioServerParameters) -> None:
         with self._scope, tempfile.TemporaryFile("a+") as errors:
             try:
-                async with Client(stdio_client(parameters, errors)) as self._client:
+                async with Client(self._transport(parameters, errors)) as self._client:
                     self._settled.set()
                     await anyio.sleep_forever()
             except Exception:  # of any kind, and in groups: the server's own words say more
-                start = max(0, os.fstat(errors.fileno()).st_size - _LAST_BYTES)
-                self._fault = last_words(os.pread(errors.fileno(), _LAST_BYTES, start))
+                self._note_end(errors)
             finally:
                 self._client, self.is_ending = None, True
                 self._settled.set()
+
+    @asynccontextmanager
+    async def _transport(self, parameters: StdioServerParameters, errors: TextIO) -> AsyncIterator[Any]:
+        """The client tells of a server's death only by failing the next call, so its output is relayed."""
+        relayed, received = anyio.create_memory_object_stream[Any]()
+
+        async def relay(output: AsyncIterator[Any]) -> None:
+            with relayed, suppress(anyio.BrokenResourceError):
+                async for message in output:
+                    await relayed.send(message)
+                self._note_end(errors)
+
+        with received:
+            async with stdio_client(parameters, errors) as (output, sent), anyio.create_task_group() as tasks:
+                tasks.start_soon(relay, output)
+                yield received, sent
+                tasks.cancel_scope.cancel()
+
+    def _note_end(self, errors: TextIO) -> None:
+        self.is_ending = True
+        start = max(0, os.fstat(errors.fileno()).st_size - _LAST_BYTES)
+        self.last_words = last_words(os.pread(errors.fileno(), _LAST_BYTES, start))

@@ -13,6 +13,8 @@ from .completions import Completion
 
 _PASSED_ON = ("temperature", "top_p", "seed", "stop")
 _NOT_CONTENT = ("model", "system", "max_tokens", *_PASSED_ON)
+# With these, compatible servers end a completion that they have given up.
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 
 
 def request_body(given: Any, output: Data) -> dict[str, Any]:
@@ -29,6 +31,8 @@ def request_body(given: Any, output: Data) -> dict[str, Any]:
 def value_of(completion: Completion, output: Data, tokens: Number, usd: Number) -> Any:
     if not completion.is_whole:
         raise Failure("the answer ended before the completion did", performed=True)
+    if completion.finish_reason in _BROKEN_OFF:
+        raise Failure(f"the server broke off the completion: {completion.finish_reason}", performed=True)
     if completion.refusal or completion.finish_reason == "content_filter":
         raise Failure(f"the model refused: {completion.refusal or 'content filter'}", performed=True)
     text = "".join(completion.pieces)

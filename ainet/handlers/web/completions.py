@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import msgspec
 from msgspec import Meta, Struct
@@ -20,21 +20,27 @@ class _PromptDetails(Struct):
     cached_tokens: _Count | None = None
 
 
-class Usage(Struct):
-    prompt_tokens: _Count = 0
-    completion_tokens: _Count = 0
-    total_tokens: _Count = 0
+class _Usage(Struct):
+    prompt_tokens: _Count | None = None
+    completion_tokens: _Count | None = None
+    total_tokens: _Count | None = None
     prompt_tokens_details: _PromptDetails | None = None
 
-    @property
-    def generated(self) -> int:
-        """Some providers count a model's reasoning only in the total."""
-        return max(self.completion_tokens, self.total_tokens - self.prompt_tokens)
 
-    @property
-    def cached(self) -> int:
-        details = self.prompt_tokens_details or _PromptDetails()
-        return min(details.cached_tokens or 0, self.prompt_tokens)
+class Usage(NamedTuple):
+    prompt: int
+    generated: int
+    cached: int
+
+
+def _counted(said: _Usage) -> Usage | None:
+    """None unless it covers the whole call. No prompt is empty: 0 means that nobody counted."""
+    prompt, total = said.prompt_tokens, said.total_tokens
+    if not prompt or (said.completion_tokens is None and not total):
+        return None
+    generated = max(said.completion_tokens or 0, (total or 0) - prompt)  # reasoning may be only in the total
+    cached = (said.prompt_tokens_details or _PromptDetails()).cached_tokens or 0
+    return Usage(prompt, generated, min(cached, prompt))
 
 
 class _Message(Struct):
@@ -50,7 +56,7 @@ class _Choice(Struct):
 
 class _Chunk(Struct):
     choices: list[_Choice] | None = None
-    usage: Usage | None = None
+    usage: _Usage | None = None
     error: Any = None
 
 
@@ -70,8 +76,9 @@ class Completion:
             raise Failure(f"the answer is not a chat completion: {error}", performed=True) from None
         if chunk.error is not None:
             raise Failure(f"the model failed: {explanation(data)}", performed=True)
-        if chunk.usage and chunk.usage.prompt_tokens:  # no prompt is empty: 0 means that nobody counted
-            self.usage = chunk.usage
+        if any(each.delta and each.delta.content for each in chunk.choices or ()):
+            self.usage = None  # a running count leaves out what has come since
+        self.usage = (chunk.usage and _counted(chunk.usage)) or self.usage
         if not chunk.choices:
             return ""
         choice = chunk.choices[0]

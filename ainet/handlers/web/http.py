@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,8 +15,9 @@ from ainet_types.types.data import ANY, TEXT, UNIT, Data, Record
 
 from .. import credentials, plain, settings
 from ..service import MAX_BYTES
+from .clients import LOOPBACK
 from .hosts import Host, host, origin, port_of
-from .transport import WebService, refusal, url_setting, web_url
+from .transport import Exchange, WebService, pause_asked, url_setting, web_url
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _MAX_REDIRECTS = 10
@@ -43,12 +45,12 @@ class Http(WebService):
         headers: Mapping[str, str] | None = None,
         key_env: str | None = None,
         key_header: str = "Authorization",
+        ca_file: str | os.PathLike[str] | None = None,
         timeout: float = 30,
         max_bytes: int = MAX_BYTES,
         concurrency: int | None = 64,
     ) -> None:
-        self._key_env = None if key_env is None else credentials.variable("key_env", key_env)
-        super().__init__(filter(None, [self._key_env]), timeout, max_bytes, concurrency)
+        super().__init__(key_env, ca_file, timeout, max_bytes, concurrency)
         self._url = None if url is None else url_setting("url", url)
         self._hosts = list(map(host, settings.texts("hosts", hosts)))
         if self._url:
@@ -78,7 +80,7 @@ class Http(WebService):
                     raise Failure(f"redirected, but {reason}" if hop else reason, performed=hop > 0)
                 async with exchange.send(*message) as response:
                     if not response.has_redirect_location:
-                        return Reply(_value(response, await exchange.body(response), output, hop > 0))
+                        return Reply(await _value(exchange, response, output, hop > 0))
                     message = _redirected(message, response)
         raise Failure(f"more than {_MAX_REDIRECTS} redirects", performed=True)
 
@@ -99,6 +101,8 @@ class Http(WebService):
         url = web_url(fields["url"]) if isinstance(fields.get("url"), str) else None
         if url is None:
             raise Failure("the input has no HTTP or HTTPS URL, or has one with a user or a password")
+        if self._key_env and url.scheme == "http" and url.host not in LOOPBACK:
+            raise Failure("the input's URL is not HTTPS, so the credential would be sent in the clear")
         body, headers = fields.get("body"), fields.get("headers", {})
         method = str(fields.get("method", self._method or ("GET" if body is None else "POST"))).upper()
         if method not in ([self._method] if self._method else _METHODS):
@@ -140,18 +144,28 @@ def _redirected(message: _Message, response: httpx.Response) -> _Message:
     return _Message(method, url, headers, content)
 
 
-def _value(response: httpx.Response, body: bytes, output: Data, was_redirected: bool) -> Any:
-    try:
-        text = body.decode(response.charset_encoding or "utf-8", "replace")
-    except (LookupError, ValueError):
-        text = body.decode("utf-8", "replace")
+async def _value(exchange: Exchange, response: httpx.Response, output: Data, was_redirected: bool) -> Any:
     fields = output.fields if isinstance(output, Record) else {}
     is_whole = fields.keys() == {"status", "body"}
-    if response.status_code == 429 or not (response.is_success or is_whole):
-        failure = refusal(response, text)
+    if response.status_code == 429 or pause_asked(response) or not (response.is_success or is_whole):
+        failure = await exchange.refusal(response, lambda body: _text(response, body))
         failure.performed |= was_redirected
         raise failure
-    wanted = fields["body"] if is_whole else output
-    is_text = wanted == TEXT or (wanted == ANY and "json" not in response.headers.get("Content-Type", ""))
-    value = None if wanted == UNIT else text if is_text else plain.decode(text)
+    value = await _body(exchange, response, fields["body"] if is_whole else output)
     return {"status": response.status_code, "body": value} if is_whole else value
+
+
+async def _body(exchange: Exchange, response: httpx.Response, wanted: Data) -> Any:
+    text = _text(response, await exchange.body(response))
+    is_json = "json" in response.headers.get("Content-Type", "").lower()
+    if wanted == TEXT or (wanted == ANY and not is_json):
+        return text
+    # A 204, and the answer to a HEAD, have no body whatever their Content-Type.
+    return None if wanted == UNIT or not text else plain.decode(text.removeprefix("\ufeff"))
+
+
+def _text(response: httpx.Response, body: bytes) -> str:
+    try:
+        return body.decode(response.charset_encoding or "utf-8", "replace")
+    except (LookupError, ValueError):
+        return body.decode("utf-8", "replace")

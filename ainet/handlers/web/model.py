@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from contextlib import aclosing
 from typing import Any
@@ -15,11 +16,10 @@ from .. import credentials, plain, settings
 from ..service import MAX_BYTES
 from . import chat
 from .completions import Completion, explanation
-from .prices import limits_money, price_table
-from .transport import WebService, refusal, url_setting
+from .prices import is_limited, price_table
+from .transport import WebService, url_setting
 
 _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
-_TEMPLATE_TOKENS = 48  # an allowance for what a server's chat template adds to the messages
 
 
 class Model(WebService):
@@ -33,16 +33,17 @@ class Model(WebService):
         models: Mapping[str, str] | None = None,
         prices: Mapping[str, Mapping[str, Any]] | None = None,
         key_env: str | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
         stream: bool = True,
         max_tokens: int | None = None,
         max_tokens_field: str = "max_tokens",
-        bytes_per_token: int = 3,
+        bytes_per_token: int = 1,
+        template_tokens: int = 48,
         timeout: float = 300,
         max_bytes: int = 4 * MAX_BYTES,  # a stream spends some hundreds of bytes on each token
         concurrency: int | None = 64,
     ) -> None:
-        self._key_env = None if key_env is None else credentials.variable("key_env", key_env)
-        super().__init__(filter(None, [self._key_env]), timeout, max_bytes, concurrency)
+        super().__init__(key_env, ca_file, timeout, max_bytes, concurrency)
         base = url_setting("url", url)
         self._url = base.copy_with(path=base.path.rstrip("/") + "/chat/completions")
         self._default = None if model is None else settings.text("model", model)
@@ -55,12 +56,18 @@ class Model(WebService):
         self._max_tokens = settings.optional_count("max_tokens", max_tokens)
         self._max_tokens_field = settings.choice("max_tokens_field", max_tokens_field, _LIMIT_FIELDS)
         self._bytes_per_token = settings.count("bytes_per_token", bytes_per_token)
+        self._template_tokens = settings.count("template_tokens", template_tokens)
 
     def check(self, program: Program, op: str) -> None:
         super().check(program, op)
-        if not limits_money(program):
-            return
-        reserves_money = getattr(program.document.effects[op].cost, "usd", 0) != 0
+        cost = program.document.effects[op].cost
+        if is_limited(program, "tokens") and getattr(cost, "tokens", 0) == 0:
+            cause = "the program has a budget in tokens, and the effect reserves none from it"
+            raise settings.unfit(op, cause, "state the most that a call takes: `cost { tokens: ... }`")
+        if is_limited(program, "usd"):
+            self._check_prices(op, reserves_money=getattr(cost, "usd", 0) != 0)
+
+    def _check_prices(self, op: str, *, reserves_money: bool) -> None:
         for model in filter(None, [self._default, *self._models.values()]):
             if model not in self._prices:
                 cause = f"the program has a budget in dollars, and {quote(model)} has no price"
@@ -81,9 +88,9 @@ class Model(WebService):
         completion = await self._complete({"model": model, **body}, request)
         usd = tokens = None
         if usage := completion.usage:
-            tokens = usage.prompt_tokens + usage.generated
+            tokens = usage.prompt + usage.generated
             if price := self._prices.get(model):
-                usd = price.of(usage.prompt_tokens, usage.generated, usage.cached)
+                usd = price.of(*usage)
         tokens_charged = int(request.reserved.tokens) if tokens is None else tokens
         usd_charged = request.reserved.usd if usd is None else usd
         try:
@@ -101,19 +108,19 @@ class Model(WebService):
         return model
 
     def _longest_completion(self, request: Request, model: str, body: object, asked: object) -> int | None:
-        """Only the provider can count the prompt's tokens, so they are estimated from its size."""
+        """Only the provider can count the prompt's tokens, but none of them is shorter than a byte."""
         if asked is not None and (type(asked) is not int or asked < 1):
             raise Failure("`max_tokens` is not a whole number above 0")
-        prompt = len(plain.encode(body)) // self._bytes_per_token + _TEMPLATE_TOKENS
-        reserved, limits = request.reserved, [asked, self._max_tokens]
+        prompt = len(plain.encode(body)) // self._bytes_per_token + self._template_tokens
+        reserved, left = request.reserved, dict[str, int | None]()
         if reserved.tokens:
-            limits.append(int(reserved.tokens) - prompt)
+            left["tokens"] = int(reserved.tokens) - prompt
         if reserved.usd and model in self._prices:
-            limits.append(self._prices[model].longest_completion(reserved.usd, prompt))
-        limit = min((each for each in limits if each is not None), default=None)
-        if limit is not None and limit < 1:
-            raise Failure(f"a prompt of about {prompt:,} tokens leaves nothing of the effect's stated cost")
-        return limit
+            left["usd"] = self._prices[model].longest_completion(reserved.usd, prompt)
+        for unit, room in left.items():
+            if room is not None and room < 1:
+                raise _too_long(request, prompt, unit)
+        return min(filter(None, [asked, self._max_tokens, *left.values()]), default=None)
 
     async def _complete(self, body: dict[str, Any], request: Request) -> Completion:
         headers = {"Content-Type": "application/json"}
@@ -125,8 +132,8 @@ class Model(WebService):
             exchange.send("POST", self._url, headers, plain.encode(body)) as response,
         ):
             if not response.is_success:
-                failure = refusal(response, explanation(await exchange.body(response)))
-                if response.is_client_error:  # nothing was generated
+                failure = await exchange.refusal(response, explanation)
+                if not response.is_server_error:  # nothing was generated
                     failure.usd = failure.tokens = 0
                 raise failure
             if response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
@@ -135,3 +142,11 @@ class Model(WebService):
             else:
                 completion.add(await exchange.body(response))
         return completion
+
+
+def _too_long(request: Request, prompt: int, unit: str) -> Failure:
+    return Failure(
+        f"a prompt of up to {prompt:,} tokens leaves nothing of the {getattr(request.reserved, unit):,} "
+        f"{unit} that a call may cost; raise `{unit}` in the `cost` of `effect {request.op}` (if it is the "
+        "library's, declare your own), or risk an overrun with `bytes_per_token = 3` in its handler"
+    )

@@ -13,6 +13,8 @@ from ainet_semantics.ir.values import EXACT, Number, RecordValue, number
 
 from .. import settings
 
+_NO_LIMIT = 10**15  # what the library's `Subnet` gives for one that is not stated
+
 
 class Price(NamedTuple):
     """In dollars for a million tokens."""
@@ -29,7 +31,7 @@ class Price(NamedTuple):
 
     def longest_completion(self, usd: Number, prompt: int) -> int | None:
         """None if it may have any length."""
-        left = EXACT.subtract(usd, self.of(prompt, 0))
+        left = EXACT.subtract(usd, max(self.of(prompt, 0), self.of(prompt, 0, prompt)))
         if left < 0:
             return 0
         return int(EXACT.divide_int(left.scaleb(6, EXACT), self.output)) if self.output else None
@@ -46,17 +48,18 @@ def _price(rates: object) -> Price:
     return Price(*(settings.money("prices", rates.get(name, rates["input"])) for name in Price._fields))
 
 
-def limits_money(program: Program) -> bool:
-    """Does the net's budget, or may any scope, have a limit in dollars?"""
-    if is_amount(getattr(program.document.net.budget, "usd", None)):
+def is_limited(program: Program, unit: str) -> bool:
+    """Does the net's budget, or may any scope, have a limit in `usd`, or in `tokens`?"""
+    if is_amount(getattr(program.document.net.budget, unit, None)):
         return True
     bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
     scopes = (cell for body in bodies for cell in body.cells if cell.agent is SCOPE)
-    return any(_may_limit_money(scope.data["policy"]) for scope in scopes)
+    return any(_may_limit(scope.data["policy"], unit) for scope in scopes)
 
 
-def _may_limit_money(policy: Any) -> bool:
-    if isinstance(policy, RecordValue):
-        return "usd" in policy
-    is_written_out = isinstance(policy, Mapping) and "record" in policy
-    return not is_written_out or "usd" in policy["record"]
+def _may_limit(policy: Any, unit: str) -> bool:
+    if not isinstance(policy, RecordValue):
+        if not (isinstance(policy, Mapping) and "record" in policy):
+            return True
+        policy = policy["record"]
+    return unit in policy and policy[unit] != _NO_LIMIT

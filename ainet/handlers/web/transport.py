@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 import httpx
 
 from ainet_impl.runtime.handlers import Failure
+from ainet_semantics.ir.program import Program
 
-from .. import settings
+from .. import credentials, settings
 from ..service import Service, too_large, too_slow
+from .clients import new_client
 
 _LONGEST_WAIT = 3600.0
 _WAIT_IF_UNSAID = 1.0
@@ -55,18 +59,50 @@ class Exchange:
     async def body(self, response: httpx.Response) -> bytes:
         return b"".join([chunk async for chunk in self.chunks(response)])
 
-    async def _trace(self, event: str, _details: object) -> None:
-        self.has_sent |= event.endswith("send_request_headers.started")
+    async def refusal(self, response: httpx.Response, explain: Callable[[bytes], str]) -> Failure:
+        """Only with 429 does a service say that it has done nothing. The status counts, whatever the body."""
+        try:
+            explanation = explain(await self.body(response))
+        except (Failure, httpx.HTTPError):
+            explanation = ""
+        status = response.status_code
+        reason = f"HTTP {status}: {explanation}" if explanation.strip() else f"HTTP {status}"
+        return Failure(reason, performed=status != 429, retry_after=pause_asked(response))
+
+    async def _trace(self, event: str, details: Mapping[str, Any]) -> None:
+        """A CONNECT only asks a proxy for a tunnel."""
+        if event.endswith("send_request_headers.started"):
+            self.has_sent |= details["request"].method != b"CONNECT"
 
 
 class WebService(Service):
-    _client: httpx.AsyncClient | None = None
+    def __init__(
+        self,
+        key_env: str | None,
+        ca_file: str | os.PathLike[str] | None,
+        timeout: float,
+        max_bytes: int,
+        concurrency: int | None,
+    ) -> None:
+        self._key_env = None if key_env is None else credentials.variable("key_env", key_env)
+        super().__init__(filter(None, [self._key_env]), timeout, max_bytes, concurrency)
+        self._ca_file = None if ca_file is None else settings.path("ca_file", ca_file)
+        self._client: httpx.AsyncClient | None = None
+
+    def check(self, program: Program, op: str) -> None:
+        super().check(program, op)
+        try:
+            self._opened()
+        except Failure as failure:
+            raise settings.unfit(op, failure.reason, "correct that, or leave it out") from None
+
+    def _opened(self) -> httpx.AsyncClient:
+        self._client = self._client or new_client(self._ca_file)
+        return self._client
 
     @asynccontextmanager
     async def _exchange(self) -> AsyncIterator[Exchange]:
-        if self._client is None:
-            self._client = httpx.AsyncClient(timeout=None, limits=httpx.Limits(max_connections=None))
-        exchange = Exchange(self._client, self.max_bytes)
+        exchange = Exchange(self._opened(), self.max_bytes)
         try:
             async with asyncio.timeout(self.timeout):
                 yield exchange
@@ -100,14 +136,12 @@ def url_setting(key: str, value: object) -> httpx.URL:
     raise settings.SettingError(key, "is not a URL that can be called", fix)
 
 
-def refusal(response: httpx.Response, explanation: str) -> Failure:
-    """Only with 429 does a service say that it has done nothing."""
-    status = response.status_code
-    wait = retry_after(response.headers) if status in (429, 503) else None
+def pause_asked(response: httpx.Response) -> float:
+    """In seconds."""
+    wait = retry_after(response.headers) if response.status_code in (429, 503) else 0
     if wait is None:
-        wait = _WAIT_IF_UNSAID if status == 429 else 0
-    reason = f"HTTP {status}: {explanation}" if explanation.strip() else f"HTTP {status}"
-    return Failure(reason, performed=status != 429, retry_after=wait)
+        return _WAIT_IF_UNSAID if response.status_code == 429 else 0
+    return wait
 
 
 def retry_after(headers: httpx.Headers) -> float | None:
