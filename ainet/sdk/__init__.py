@@ -3,12 +3,14 @@
 from ainet_impl.runtime.handlers import Failure, Handler, Reply
 
 from .agents import Agent, agent
+from .blocks import Loop
 from .context import Context, Failed
 from .effects import Effect
 from .flow import Flow
 from .limits import Budget, Retry
 from .results import Exploration, Opaque, Result
-from .terms import Value, Work, branch, race
+from .terms import Value, Work
+from .work import branch, each, fallback, race
 
 __all__ = [
     "Agent",
@@ -20,6 +22,7 @@ __all__ = [
     "Failure",
     "Flow",
     "Handler",
+    "Loop",
     "Opaque",
     "Reply",
     "Result",
@@ -28,5 +31,7 @@ __all__ = [
     "Work",
     "agent",
     "branch",
+    "each",
+    "fallback",
     "race",
 ]

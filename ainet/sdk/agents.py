@@ -53,16 +53,19 @@ class Agent(Generic[In, Out]):
             raise usage_error(f"{self.origin.title} has no bound on its calls", "give it `max_calls`")
         require_at_least(0, max_calls=max_calls)
         self.input, self.output = _signature(function, self.origin.title)
-        self.op, self.first_move, self.loop = (f"{part}_{self.name}" for part in ("step", "move", "agent"))
+        self.op, self.kind, self.start = (f"{part}_{self.name}" for part in ("step", "agent", "start"))
         given, result = (notation(each, self.origin.title) for each in (self.input, self.output))
-        self._lines = [self._step_effect(given, result), *self._loop()]
+        self._lines = [
+            self._step_effect(given, result),
+            *self._start(given),
+            *self._loop(),
+        ]
 
     def __call__(self, *input: In | Value[In], **fields: object) -> Work[Out]:
         """A fresh instance, for a stage to run."""
         given = argument(input, fields)
-        step = f"{self.op}.call({{ given: {given.text}, memory: null, heard: null }})"
-        rest = f"{self.loop}({given.text}, {self.first_move}, {self.max_calls})"
-        return Work(Term(f"match {step} {{ {self.first_move} => {rest} }}", self.output, (*given.uses, self)))
+        text = f"{self.name}({self.start}({given.text}), {self.max_calls})"
+        return Work(Term(text, self.output, (*given.uses, self)))
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"
@@ -79,17 +82,28 @@ class Agent(Generic[In, Out]):
             f"{{ kind: {quoted(each.name)}, request: {each.input_type}, memory: Any }}" for each in self.needs
         ]
         output = f"OneOf<{', '.join(moves)}>"
-        clauses = [f"input {{ given: {given}, memory: Any, heard: Any }}", f"output {output}", "idempotent"]
+        clauses = [
+            f"input {_told(given)}",
+            f"output {output}",
+            "idempotent",
+        ]
         return f"effect {self.op} {{ {'; '.join(clauses + ['may hang'] * self.may_hang)} }}"
+
+    def _start(self, given: str) -> list[str]:
+        """Its typed port has a wrong input reported at the stage, and not within the loop."""
+        return [
+            f"agent {self.start}(inbox: ?{given}, out: !{_told(given)})",
+            f"rule {self.start}(inbox) <> given => {{ given }}",
+        ]
 
     def _loop(self) -> list[str]:
         too_many = f"{self.origin.title} asked for more calls than its max_calls of {self.max_calls}"
         lines = [
-            f"let {self.loop}(given, move, calls_left, {self._ports(typed=True)}) =",
-            f"  if move.kind == {quoted(RETURN)} then move.returned",
+            f"let {self.kind}(told, calls_left, {self._ports(typed=True)}) =",
+            f"  match step.call(told) {{ move => if move.kind == {quoted(RETURN)} then move.returned",
         ]
         if not self.needs:
-            return [*lines, "  else Error(move.why)"]
+            return [*lines, "  else Error(move.why) }"]
         lines += [
             f"  else if move.kind == {quoted(PASS_ON)} then Error(move.why)",
             f"  else if calls_left <= 0 then Error({quoted(too_many)})",
@@ -101,16 +115,20 @@ class Agent(Generic[In, Out]):
                 f"    Error(reason) => {self._next_step('{ failure: reason }')},",
                 f"    answer => {self._next_step('{ answer }')} }}",
             ]
-        return lines
+        return [*lines, "  }"]
 
     def _next_step(self, heard: str) -> str:
-        step = f"step.call({{ given, memory: move.memory, heard: {heard} }})"
-        again = f"{self.loop}(given, next, calls_left - 1, {self._ports(typed=False)})"
-        return f"match {step} {{ next => {again} }}"
+        told = f"{{ memory: move.memory, heard: {heard} }}"
+        return f"{self.kind}({told}, calls_left - 1, {self._ports(typed=False)})"
 
     def _ports(self, *, typed: bool) -> str:
         ports = {"step": self.op} | {f"use{index}": each.name for index, each in enumerate(self.needs)}
         return ", ".join(f"{port}: !{op}" if typed else port for port, op in ports.items())
+
+
+def _told(given: str) -> str:
+    """The type of a step's input."""
+    return f"OneOf<{{ given: {given} }}, {{ memory: Any, heard: Any }}>"
 
 
 def agent(

@@ -83,7 +83,7 @@ def _one_of(options: Sequence[str]) -> str:
 def to_python(value: Any, annotation: Any) -> Any:
     """Raises ValueError if the plain value is not of this type."""
     try:
-        return msgspec.convert(_plain(value), annotation, builtin_types=(Decimal,))
+        return msgspec.convert(_plain(value), annotation)
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
 

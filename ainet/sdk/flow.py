@@ -21,6 +21,7 @@ from .. import checking, exploring, loading, running
 from ..durable import changes, runs
 from .agents import Agent
 from .builder import Builder
+from .memories import STEP, Memories
 from .results import Exploration, Result, opaque
 from .serving import Handlers, by_op
 from .source import in_python
@@ -78,16 +79,20 @@ class Flow(Builder):
 
         So is one that an agent no longer follows; without `rehearse`, that agent's stage fails instead.
         """
-        path, serving = os.fspath(log), by_op(self._callees, handlers or {})
+        path = os.fspath(log)
         with Journal(path) as journal:
             history = journal.read()
+        with self._naming_stages():
+            changes.unchanged(path, changes.recorded(path, history.header), self.program())
+        memories = Memories(history)
+        serving = by_op(self._callees, handlers or {}, memories)
+        steppers = {op: each for op, each in serving.items() if isinstance(each, Stepper)}
         async with AsyncExitStack() as stack:
-            with self._naming_stages():
-                changes.unchanged(path, changes.recorded(path, history.header), self.program())
-            for stepper in (each for each in serving.values() if isinstance(each, Stepper) and rehearse):
+            for stepper in steppers.values():
                 stack.push_async_callback(stepper.close)
+            for memory in memories.waiting(steppers) if steppers and rehearse else ():
                 try:
-                    await stepper.recall(history.log.entries)
+                    await steppers[memory[STEP]].recall(memory)
                 except Failure as failure:
                     fix = "undo the change to its code; or let its stage fail, with `rehearse=False`"
                     raise file_error(path, "E-LOG-04", failure.reason, fix) from None

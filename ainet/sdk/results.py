@@ -75,6 +75,8 @@ class Result:
     def __getitem__(self, output: str) -> Any: ...
     def __getitem__(self, output: Value[T] | str) -> Any:
         name = output if isinstance(output, str) else term_of(output).text
+        if name not in self._outputs:
+            raise KeyError(f"there is no output {quote(name)}; the flow has {listing(self._outputs)}")
         annotation, cell = self._outputs[name].annotation, self.run.cell(name)
         if cell and cell.agent == ERROR.name:
             raise Failed(cell.data["reason"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -12,22 +13,27 @@ from .agents import Agent
 from .builder import Callee
 from .datatypes import to_plain, to_python
 from .effects import Effect
+from .memories import Memories
 from .stepping import Stepper
 
 Function: TypeAlias = Callable[[Any], Awaitable[Any]]
 Handlers: TypeAlias = Mapping[Effect[Any, Any], Handler | Function]
 
 
-def by_op(callees: Sequence[Callee], handlers: Handlers) -> dict[str, Handler]:
+def by_op(
+    callees: Sequence[Callee], handlers: Handlers, memories: Memories | None = None
+) -> dict[str, Handler]:
     """Handlers of effects that the flow does not use are left out."""
     for effect, handler in handlers.items():
-        if not isinstance(effect, Effect) or not callable(handler):
+        if not isinstance(effect, Effect) or not (
+            isinstance(handler, Handler) or inspect.iscoroutinefunction(handler)
+        ):
             raise usage_error(f"{handler!r} cannot serve {effect!r}", "map each Effect to an async function")
     found: dict[str, Handler] = {}
     for callee in callees:
         if isinstance(callee, Agent):
-            found[callee.op] = Stepper(callee)
-        elif callee in handlers:
+            found[callee.op] = Stepper(callee, memories)
+        elif isinstance(callee, Effect) and callee in handlers:
             handler = handlers[callee]
             found[callee.name] = handler if isinstance(handler, Handler) else _Typed(callee, handler)
     return found

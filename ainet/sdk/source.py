@@ -19,7 +19,11 @@ _KEYWORDS = """
     rec recv send session stage supervise then true until with
 """
 _BUILT_IN = "Any Bool Cancel Cancelled Clock Error Float Int List Nat OneOf Race Result Scope Text Timer Unit"
-_RESERVED = frozenset([*_KEYWORDS.split(), *_BUILT_IN.split()])
+_LIBRARY = "Split Try"  # those that the SDK's own terms name
+PARAMETER = "each_item_"  # and a number
+_RESERVED = frozenset([*_KEYWORDS.split(), *_BUILT_IN.split(), *_LIBRARY.split()])
+
+_HELP = {"E-EFFECT-04": "map its Effect to an async function or a Handler, in `handlers`"}
 
 
 class Origin(NamedTuple):
@@ -36,15 +40,22 @@ class Line(NamedTuple):
 def declare(kind: str, name: str) -> Origin:
     """Where the caller of the SDK gives this name. Raises InputError if source cannot hold it."""
     require_word(f"the name of this {kind}", name)
-    if name in _RESERVED:
+    if name in _RESERVED or name.startswith(PARAMETER):
         raise usage_error(f"the {kind} {quote(name)} has a name that Flow reserves", "choose another")
-    if kind in ("input", "stage", "output") and name[0].isupper():
+    if kind in ("input", "stage", "loop", "output") and name[0].isupper():
         raise usage_error(f"the name of the {kind} {quote(name)} starts with a capital", "make it small")
+    return here(f"the {kind} {quote(name)}")
+
+
+def here(title: str) -> Origin:
+    """At the nearest line outside the SDK. Its `with` blocks are entered through contextlib."""
     frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and (
+        frame.f_globals.get("__package__") == __package__ or frame.f_globals.get("__name__") == "contextlib"
+    ):
         frame = frame.f_back
     place = (frame.f_code.co_filename, frame.f_lineno) if frame else ("", 0)
-    return Origin(f"the {kind} {quote(name)}", *place)
+    return Origin(title, *place)
 
 
 def require_word(what: str, name: object) -> None:
@@ -65,6 +76,7 @@ def in_python(diagnostic: Diagnostic, lines: Sequence[Line], file: str) -> Diagn
     return structs.replace(
         diagnostic,
         message=f"in {origin.title}: {diagnostic.message}",
+        help=_HELP.get(diagnostic.code, diagnostic.help),
         file=origin.file,
         line=origin.line,
         column=1,

@@ -1,65 +1,59 @@
 """The handler of an agent's step effect: it runs the function up to its next call.
 
-A move carries the agent's memory, which the net hands back with the answer. So the input of a step,
-which is in the log, has all that is needed to bring a fresh instance to the same point.
+A move carries a memory of its step, which the net hands back with the answer. By that, the next step finds
+the instance; or, after a crash, what it takes to bring a fresh one to the same point.
 """
 
 from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
-from ainet_impl.runtime import plain
 from ainet_impl.runtime.handlers import Failure, Handler, Reply, Request
 from ainet_semantics.ir import values
-from ainet_semantics.ir.log import Call, Entry
 
 from .agents import NET_REASONS, PASS_ON, RETURN, Agent
 from .context import Asking, Channel, Context, Failed, Refused
 from .datatypes import to_plain, to_python
+from .memories import STEP, Memories, Memory
 
 _logger = logging.getLogger("ainet.sdk")
 
 
 class Stepper(Handler):
-    def __init__(self, agent: Agent[Any, Any]) -> None:
-        self._agent = agent
+    def __init__(self, agent: Agent[Any, Any], memories: Memories | None) -> None:
+        self._agent, self._memories = agent, memories
         self._waiting: dict[str, _Instance] = {}  # by the job of the step that left it
 
     async def __call__(self, request: Request) -> Reply:
-        given, memory, heard = (request.input[key] for key in ("given", "memory", "heard"))
-        past = [*memory["past"], {"asked": memory["asked"], "heard": heard}] if memory else []
-        live = self._waiting.pop(memory["job"], None) if memory else None
-        instance = live or _Instance(self._agent, given)
-        try:
-            for number, call in list(enumerate(past, 1))[-1 if live else 0 :]:
-                await instance.hear(number, call["asked"], call["heard"])
+        told = request.input
+        memory = told.get("memory")
+        if memory and memory["job"] not in self._waiting:
+            await self.recall(memory)
+        instance = self._waiting.pop(memory["job"]) if memory else _Instance(self._agent, told["given"])
+        async with instance.stopping_on_failure():
+            if memory:
+                await instance.hear(memory, told["heard"])
             asking = await instance.next_call()
             if asking is None:
                 return instance.last_move()
-        except BaseException:
-            await instance.stop()
-            raise
         self._waiting[request.job] = instance
-        memory = {"job": request.job, "past": past, "asked": _summary(asking)}
+        memory = {STEP: request.op, "job": request.job, **_summary(asking)}
         return Reply({"kind": asking.effect.name, "request": asking.input, "memory": memory})
 
-    async def recall(self, entries: Iterable[Entry]) -> None:
-        """Bring back the instances that a log leaves waiting. Raises Failure if one now does otherwise."""
-        waiting: dict[str, tuple[Any, Any]] = {}
-        for step in (each for each in entries if isinstance(each, Call) and each.op == self._agent.op):
-            asked, move = plain.to_plain(step.input), plain.to_plain(step.value)
-            if asked["memory"]:
-                waiting.pop(asked["memory"]["job"], None)
-            if step.end == "ok" and "memory" in move:
-                waiting[step.job] = asked["given"], move["memory"]
-        for job, (given, memory) in waiting.items():
-            instance = self._waiting[job] = _Instance(self._agent, given)
-            for number, call in enumerate(memory["past"], 1):
-                await instance.hear(number, call["asked"], call["heard"])
-            await instance.repeat(len(memory["past"]) + 1, memory["asked"])
+    async def recall(self, memory: Memory) -> None:
+        """Bring back an instance that a log leaves waiting. Raises Failure if it now does otherwise."""
+        assert self._memories
+        past = self._memories.before(memory)
+        instance = _Instance(self._agent, past.given)
+        async with instance.stopping_on_failure():
+            for asked, heard in past.calls:
+                await instance.hear(asked, heard)
+            await instance.repeat(memory)
+        self._waiting[memory["job"]] = instance
 
     async def close(self) -> None:
         """Those still waiting had their stages cancelled, or ran out of calls."""
@@ -70,6 +64,7 @@ class Stepper(Handler):
 class _Instance:
     def __init__(self, agent: Agent[Any, Any], given: Any) -> None:
         self._agent, self._channel = agent, Channel(agent)
+        self._calls_heard = 0
         self._ending: Failure | Reply = Failure(f"{agent.origin.title} was cancelled from within")
         self._task = asyncio.create_task(self._live(given), name=agent.op)
         self._task.add_done_callback(lambda _: self._channel.changed.set())
@@ -110,19 +105,20 @@ class _Instance:
             raise Failure(channel.refusal)
         return None if self._task.done() else channel.asking
 
-    async def repeat(self, number: int, asked: dict[str, str]) -> Asking:
+    async def repeat(self, asked: Memory) -> Asking:
         """Its next call, which must be the one that was made."""
         asking = await self.next_call()
-        if asking is None or _summary(asking) != asked:
+        if asking is None or not _summary(asking).items() <= asked.items():
             now = f"asks `{asking.effect.name}` for something else" if asking else "ends before it"
             raise Failure(
-                f"{self._agent.origin.title} does not repeat itself: its call {number} was of "
-                f"`{asked['op']}`, but given the same answers it now {now}"
+                f"{self._agent.origin.title} does not repeat itself: its call {self._calls_heard + 1} was "
+                f"of `{asked['op']}`, but given the same answers it now {now}"
             )
         return asking
 
-    async def hear(self, number: int, asked: dict[str, str], heard: dict[str, Any]) -> None:
-        asking = await self.repeat(number, asked)
+    async def hear(self, asked: Memory, heard: dict[str, Any]) -> None:
+        asking = await self.repeat(asked)
+        self._calls_heard += 1
         self._channel.asking = None
         if asking.answer.cancelled():
             raise Failure(f"{self._agent.origin.title} cancelled a call of its own")
@@ -138,6 +134,14 @@ class _Instance:
         if isinstance(self._ending, Failure):
             raise self._ending
         return self._ending
+
+    @asynccontextmanager
+    async def stopping_on_failure(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except BaseException:
+            await self.stop()
+            raise
 
     async def stop(self) -> None:
         self._channel.refuse("has been stopped")

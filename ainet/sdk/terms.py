@@ -10,22 +10,21 @@ from decimal import Decimal
 from functools import reduce
 from operator import or_
 from types import GenericAlias
-from typing import Any, Generic, NamedTuple, NoReturn, TypeVar, overload
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
-from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
+from ainet_semantics.files.diagnostics import InputError, did_you_mean, listing, quote
 
 from ..arguments import usage_error
 from .datatypes import exact
 from .source import quoted, require_word
 
 T_co = TypeVar("T_co", covariant=True)
-T = TypeVar("T")
 
 
 class Term(NamedTuple):
     text: str
     annotation: Any
-    uses: tuple[object, ...] = ()  # the flows whose values it names, and the effects and agents that it calls
+    uses: tuple[object, ...] = ()  # the flows and loops whose values it names, and all that it calls
 
 
 def combined(text: str, annotation: Any, parts: Iterable[Term]) -> Term:
@@ -47,7 +46,8 @@ class Value(Generic[T_co]):
         is_record = dataclasses.is_dataclass(annotation) or typing.is_typeddict(annotation)
         fields = typing.get_type_hints(annotation, include_extras=True) if is_record else {}
         if name not in fields:
-            fix = did_you_mean(name, fields, f"its fields are {listing(fields)}")
+            known = f"its fields are {listing(fields)}" if is_record else "it is no dataclass or TypedDict"
+            fix = did_you_mean(name, fields, known)
             raise AttributeError(f"{quote(text)} has no field {quote(name)}; {fix}")
         return Value(Term(f"{text}.{name}", fields[name], uses))
 
@@ -78,18 +78,35 @@ class Value(Generic[T_co]):
     def __invert__(self: Value[bool]) -> Value[bool]:
         return Value(Term(f"(not {self._term.text})", bool, self._term.uses))
 
-    def __add__(self: Value[str], other: Value[str] | str) -> Value[str]:
-        return _operation(self, "++", other, str)
+    def __add__(self, other: object) -> Value[T_co]:
+        return _arithmetic(self, "+", other)
 
-    def __radd__(self: Value[str], other: str) -> Value[str]:
-        return _operation(other, "++", self, str)
+    def __radd__(self, other: object) -> Value[T_co]:
+        return _arithmetic(other, "+", self)
+
+    def __sub__(self, other: object) -> Value[T_co]:
+        return _arithmetic(self, "-", other)
+
+    def __rsub__(self, other: object) -> Value[T_co]:
+        return _arithmetic(other, "-", self)
+
+    def __mul__(self, other: object) -> Value[T_co]:
+        return _arithmetic(self, "*", other)
+
+    def __rmul__(self, other: object) -> Value[T_co]:
+        return _arithmetic(other, "*", self)
+
+    def __iter__(self) -> NoReturn:
+        raise self._unknown("work on the items of a list with `sdk.each`")
 
     def __bool__(self) -> NoReturn:
-        fix = "choose with `sdk.branch`, and combine conditions with `&`, `|` and `~`"
-        raise usage_error(f"{quote(self._term.text)} is not known until the flow runs", fix)
+        raise self._unknown("choose with `sdk.branch`, and combine conditions with `&`, `|` and `~`")
 
     def __str__(self) -> NoReturn:
-        raise usage_error(f"{quote(self._term.text)} is not known until the flow runs", "join texts with `+`")
+        raise self._unknown("join texts with `+`")
+
+    def _unknown(self, fix: str) -> InputError:
+        return usage_error(f"{quote(self._term.text)} is not known until the flow runs", fix)
 
     def __repr__(self) -> str:
         return f"<Value {self._term.text}>"
@@ -97,36 +114,13 @@ class Value(Generic[T_co]):
 
 @dataclasses.dataclass(frozen=True)
 class Work(Generic[T_co]):
-    """A call, a race or a branch. Nothing is done until it is a stage of a flow that runs."""
+    """A call, or something that makes calls. Nothing is done until it is a stage of a flow that runs."""
 
     term: Term
 
 
-def race(first: Work[T], *others: Work[T]) -> Work[T]:
-    """The first success. The others are cancelled. It fails only if all do."""
-    entries = (first, *others)
-    if not all(isinstance(each, Work) for each in entries):
-        raise usage_error("only calls can race", "give it calls, as in `race(fast(q), slow(q))`")
-    if not others:
-        return first
-    middle = len(entries) // 2
-    halves = race(*entries[:middle]).term, race(*entries[middle:]).term
-    text = f"Race(fn(_) => {halves[0].text}, fn(_) => {halves[1].text})"
-    return Work(combined(text, _either(halves), halves))
-
-
-@overload
-def branch(
-    condition: Value[bool], then: Work[T] | Value[T], otherwise: Work[T] | Value[T] | T
-) -> Work[T]: ...
-@overload
-def branch(condition: Value[bool], then: T, otherwise: Work[T] | Value[T] | T) -> Work[T]: ...
-def branch(condition: Value[bool], then: object, otherwise: object) -> Work[Any]:
-    """Only the way that is taken can call."""
-    test = term_of(condition)
-    ways = [each.term if isinstance(each, Work) else term_of(each) for each in (then, otherwise)]
-    text = f"(if {test.text} then {ways[0].text} else {ways[1].text})"
-    return Work(combined(text, _either(ways), [test, *ways]))
+def value_or_work(given: object) -> Term:
+    return given.term if isinstance(given, Work) else term_of(given)
 
 
 def argument(given: tuple[object, ...], fields: Mapping[str, object]) -> Term:
@@ -155,7 +149,7 @@ def term_of(value: object) -> Term:
             return Term(quoted(value), str)
         case list() | tuple():
             items = [term_of(each) for each in value]
-            annotation = GenericAlias(list, _either(items) if items else Any)
+            annotation = GenericAlias(list, either(items) if items else Any)
             return combined(f"[{', '.join(each.text for each in items)}]", annotation, items)
         case Mapping():
             return _record(value, Any)
@@ -186,5 +180,18 @@ def _operation(left: object, operator: str, right: object, annotation: Any = boo
     return Value(combined(f"({sides[0].text} {operator} {sides[1].text})", annotation, sides))
 
 
-def _either(terms: Iterable[Term]) -> Any:
+def _arithmetic(left: object, operator: str, right: object) -> Value[Any]:
+    """`+` also joins texts."""
+    types = [unannotated(term_of(each).annotation) for each in (left, right)]
+    number = next((each for each in (Decimal, float, int) if each in types), None)
+    if number is None and operator == "+":
+        return _operation(left, "++", right, str)
+    return _operation(left, operator, right, number or Decimal)
+
+
+def unannotated(annotation: Any) -> Any:
+    return annotation.__origin__ if typing.get_origin(annotation) is typing.Annotated else annotation
+
+
+def either(terms: Iterable[Term]) -> Any:
     return reduce(or_, dict.fromkeys(each.annotation for each in terms))

@@ -104,18 +104,18 @@ class History:
         checkpoint: Checkpoint | None = None,
     ) -> None:
         self.header, self.count, self.checkpoint = header, count, checkpoint
-        self._batch = batch
+        self.batch = batch
 
     @cached_property
     def batches(self) -> list[Batch]:
-        return list(map(self._batch, range(self.count)))
+        return list(map(self.batch, range(self.count)))
 
     @cached_property
     def recent(self) -> list[Batch]:
         """All that it takes to go on."""
         if not self.checkpoint:
             return self.batches
-        return [self.checkpoint.still_open, *map(self._batch, range(self.checkpoint.batches, self.count))]
+        return [self.checkpoint.still_open, *map(self.batch, range(self.checkpoint.batches, self.count))]
 
     @property
     def log(self) -> Log:

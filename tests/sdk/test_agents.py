@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 import runpy
 from decimal import Decimal
+from typing import Any, Literal
 
 import pytest
 from nets import EXAMPLES
 
 import ainet
 from ainet import sdk
+from ainet_semantics.ir.values import to_json
 
 ask = sdk.Effect("Ask", str, str, usd=0.01, idempotent=True)
 pay = sdk.Effect("Pay", int, int, usd=1)
@@ -88,6 +90,36 @@ def test_a_budget_denies_an_agent_and_is_not_retried():
     starts = []
     result, made = run(flow_of(worker, usd=0.025, retry=3))
     assert (reason(result), len(made), len(starts)) == ("Denied", 2, 1)
+
+
+def test_ten_times_the_calls_log_ten_times_as_much():
+    def logged(calls):
+        flow = flow_of(sdk.agent(uses=[ask], max_calls=calls)(greedy.function))
+        steps = [each for each in run(flow)[0].run.entries if isinstance(each, ainet.Call)]
+        return sum(len(to_json(each.input) + to_json(each.value)) for each in steps)
+
+    assert logged(100) < 10 * logged(10)
+
+
+def test_the_source_declares_an_agent_by_its_name_which_a_stage_may_share():
+    flow = sdk.Flow("F", budget=sdk.Budget())
+    flow.output("out", flow.stage("greedy", greedy("q")))
+    assert "  agent greedy = " in flow.source()
+    assert run(flow)[1] == ["q"] * 3
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value"),
+    [(Any, [1]), (None, None), (list[int], [1]), (int | None, None), (Literal["a"], "a")],
+)
+def test_an_agent_takes_any_type(annotation, value):
+    @sdk.agent()
+    async def same(given: annotation, context: sdk.Context) -> annotation:
+        return given
+
+    flow = sdk.Flow("F", budget=sdk.Budget())
+    flow.output("out", flow.stage("a", same(value)))
+    assert (flow.explore().verdict, flow.run()["out"]) == ("ok", value)
 
 
 def test_the_report_says_what_is_opaque():

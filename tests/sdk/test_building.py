@@ -27,6 +27,21 @@ effect Refund { input Text  output Unit  undoes Book  idempotent }
 """
 
 
+def improved(flow, q):
+    with flow.loop("a", ask(q), rounds=2) as loop:
+        loop.until(flow.stage("n", score(loop.value), retry=2) > 7)
+        loop.next(ask(loop.value + q))
+    return loop.value
+
+
+def supervised(policy, **settings):
+    def build(flow, q):
+        with flow.supervise(policy, **settings):
+            return flow.stage("a", ask(flow.stage("b", ask(q))))
+
+    return build
+
+
 def new_flow():
     flow = sdk.Flow("F", budget=sdk.Budget(usd=1))
     return flow, flow.input("q", str)
@@ -60,6 +75,28 @@ async def echo(given):
             lambda f, q: f.stage("a", ask(q), budget=sdk.Budget(usd=0.5), after=[f.stage("b", ask("x"))]),
             'stage b = Ask.call("x")  stage a = with budget(usd: 0.5) { Ask.call(q) }  b -> a',
         ),
+        (
+            lambda f, q: f.stage("a", sdk.fallback(ask(q), "none")),
+            'stage a = Try(Ask.call(q), fn(_) => "none")',
+        ),
+        (
+            improved,
+            """stage a = loop a = Ask.call(q), rounds: 2 {
+              stage n = Score.call(a)  retry: 2  until n > 7  Ask.call(a ++ q) }""",
+        ),
+        (
+            supervised("restart_one"),
+            "supervise { stage b = Ask.call(q)  stage a = Ask.call(b) }",
+        ),
+        (
+            supervised("restart_all", max_restarts=2, window=60),
+            """supervise { policy: restart_all  max_restarts: 2  window: 1min
+              stage b = Ask.call(q)  stage a = Ask.call(b) }""",
+        ),
+        (
+            supervised("stop"),
+            "supervise { policy: stop  stage b = Ask.call(q)  stage a = Ask.call(b) }",
+        ),
     ],
 )
 def test_the_ir_is_that_of_the_same_flow_in_source(build, items):
@@ -68,6 +105,76 @@ def test_the_ir_is_that_of_the_same_flow_in_source(build, items):
     source = f"flow F {{ input q: Text  output out: Text  budget {{ usd: 1 }}  {items}  a -> out }}"
     used = [line for line in DECLARATIONS.splitlines() if line and f"{line.split()[1]}.call" in items]
     assert fingerprint(flow.program()) == fingerprint(ainet.loads("\n".join([*used, source]), name="f.flow"))
+
+
+def test_a_nested_flow_has_the_ir_of_its_source_and_stays_as_it_was_called():
+    inner = sdk.Flow("Inner", budget=sdk.Budget(usd=0.5))
+    said = inner.stage("said", ask(inner.input("x", str) + inner.input("y", str, default="!")))
+    inner.output("said", said)
+    inner.output("mark", inner.stage("mark", score(said)))
+    flow, q = new_flow()
+    first = flow.stage("a", inner(q))
+    flow.output("out", flow.stage("b", inner(y=q, x=first.said)).mark)
+    inner.stage("later", book("x"))
+    source = """
+    flow Inner { input x: Text  input y: Text  output said: Text  output mark: Int  budget { usd: 0.5 }
+      stage said = Ask.call(x ++ y)  stage mark = Score.call(said) }
+    flow F { input q: Text  output out: Int  budget { usd: 1 }
+      stage a = Inner(q, "!")  stage b = Inner(a.said, q)  b.mark -> out }"""
+    written = ainet.loads("\n".join([*DECLARATIONS.splitlines()[:3], source]), name="f.flow")
+    assert fingerprint(flow.program()) == fingerprint(written)
+    assert flow.run({"q": "q"}, handlers={ask: echo, score: length})["out"] == len("q!q")
+
+
+async def length(text):
+    return len(text)
+
+
+def test_blocks_and_fan_outs_nest():
+    flow, q = new_flow()
+    with flow.supervise("restart_all"), flow.loop("outer", 0, rounds=2) as outer:
+        with flow.loop("inner", outer.value, rounds=3) as inner:
+            inner.next(inner.value + flow.stage("n", score(q)))
+        outer.next(2 * inner.value - 1)
+    total = flow.output("total", outer.value)
+    pairs = sdk.each(["a", q], lambda x: sdk.each(["a", q], lambda y: ask(x + y)))
+    table = flow.output("table", flow.stage("table", pairs))
+    result = flow.run({"q": "q"}, handlers={ask: echo, score: length})
+    assert (result[total], result[table]) == (15, [["aa", "aq"], ["qa", "qq"]])
+
+
+def in_a_loop(deed):
+    def build(flow, q):
+        with flow.loop("a", q, rounds=1) as loop:
+            deed(flow, loop)
+
+    return build
+
+
+def test_a_loops_stages_are_its_own():
+    flow, q = new_flow()
+    with flow.loop("best", q, rounds=1) as loop:
+        loop.next(inside := flow.stage("a", ask(loop.value)))
+    with pytest.raises(ainet.InputError, match="the output `out` uses a value from inside the loop `best`"):
+        flow.output("out", inside)
+    with pytest.raises(ainet.InputError, match="has ended"):
+        loop.next(q)
+
+
+@pytest.mark.parametrize("amount", [Decimal(40), Decimal("40.0"), Decimal("0.5"), 40])
+def test_a_whole_amount_is_still_a_decimal(amount):
+    store = sdk.Effect("Store", Decimal, Decimal)
+    flow = sdk.Flow("F", budget=sdk.Budget())
+    flow.output("out", flow.stage("a", store(flow.input("amount", Decimal) * 2)))
+    doubled = flow.run({"amount": amount}, handlers={store: echo})["out"]
+    assert (doubled, type(doubled)) == (amount * 2, Decimal)
+
+
+def test_a_handler_that_cannot_be_awaited_is_refused_before_it_acts():
+    flow, q = new_flow()
+    flow.output("out", flow.stage("a", book(q)))
+    with pytest.raises(ainet.InputError, match="async function"):
+        flow.run({"q": "q"}, handlers={book: lambda _: pytest.fail("it has booked")})
 
 
 @settings(max_examples=25)
@@ -147,6 +254,16 @@ def test_a_flow_that_calls_needs_a_budget():
         (lambda f, q: f.stage("a", ask(float("nan"))), "finite"),
         (lambda f, q: sdk.Budget(usd=-1), "`usd` cannot be"),
         (lambda f, q: f.program(), "has no output"),
+        (lambda f, q: [ask(each) for each in q], "sdk.each"),
+        (lambda f, q: sdk.each(q, ask), "not a list"),
+        (lambda f, q: sdk.fallback(q, "x"), "only a call"),
+        (lambda f, q: f(q, q), "too many inputs"),
+        (lambda f, q: f(qq=q), "did you mean `q`"),
+        (in_a_loop(lambda f, loop: f.stage("b", ask("x"))), "no next value"),
+        (in_a_loop(lambda f, loop: [loop.next("x"), f.stage("b", ask("x"))]), "comes after the `next`"),
+        (in_a_loop(lambda f, loop: [loop.until(True), loop.until(True)]), "two `until`s"),
+        (in_a_loop(lambda f, loop: f.output("b", loop.value)), "cannot be inside"),
+        (supervised("restart"), "`policy` cannot be"),
     ],
 )
 def test_a_mistake_is_refused_and_leaves_the_flow_as_it_was(mistake, words):

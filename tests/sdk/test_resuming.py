@@ -8,6 +8,8 @@ import pytest
 
 import ainet
 from ainet import sdk
+from ainet_impl.runtime.journal import Journal
+from ainet_impl.runtime.records import Batch
 
 ask = sdk.Effect("Ask", str, str, usd=0.01, idempotent=True)
 pay = sdk.Effect("Pay", str, str)
@@ -90,6 +92,39 @@ def test_a_changed_agent_is_refused_and_the_run_is_not_lost(killed_at, change, w
         flow_of(**change).resume(log, handlers=handlers(made.append))
     assert made == []
     assert flow_of().resume(log, handlers=handlers(made.append))["out"] == "q+++"
+
+
+@pytest.mark.parametrize("checkpoint_every", [1, 7])
+def test_a_resume_reads_back_only_as_far_as_its_waiting_agents_began(tmp_path, monkeypatch, checkpoint_every):
+    approve, starts = sdk.Effect("Approve", str, str), []
+
+    def built(suffix=""):
+        @sdk.agent(uses=[ask, approve], max_calls=3)
+        async def clerk(text: str, context: sdk.Context) -> str:
+            starts.append(text)
+            first = await context.call(ask, text + suffix)
+            return first + await context.call(approve, await context.call(ask, first))
+
+        flow = sdk.Flow("F", budget=sdk.Budget())
+        with flow.loop("long", "", rounds=100) as before:
+            before.next(ask("q"))
+        with flow.loop("beside", before.value, rounds=10) as beside:
+            beside.next(ask("q"))
+        flow.output("out", [flow.stage(name, clerk(before.value + name)) for name in "ab"])
+        return flow
+
+    log, made, decoded, decode = tmp_path / "log", [], [], Journal._decode
+    serving = handlers(made.append) | {approve: ainet.Human()}
+    for question in built().run(handlers=serving, log=log, checkpoint_every=checkpoint_every).run.questions:
+        ainet.answer(log, question.job, "yes")
+    made.clear()
+    with pytest.raises(ainet.InputError, match="does not repeat itself"):
+        built("?").resume(log, handlers=serving)
+    starts.clear()
+    monkeypatch.setattr(Journal, "_decode", lambda *given: decoded.append(given[-1]) or decode(*given))
+    assert (built().resume(log, handlers=serving)["out"], made) == (["q+a+yes", "q+b+yes"], [])
+    assert sorted(starts) == ["q+a", "q+b"]
+    assert 0 < decoded.count(Batch) < 50
 
 
 def test_without_a_rehearsal_a_changed_agent_fails(killed_at):
