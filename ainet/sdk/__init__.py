@@ -2,15 +2,15 @@
 
 from ainet_impl.runtime.handlers import Failure, Handler, Reply
 
-from .agents import Agent, agent
-from .blocks import Loop
-from .context import Context, Failed
+from .agents.context import Context, Failed
+from .agents.declaration import Agent, agent
+from .building.blocks import Loop
+from .building.limits import Budget, Retry
+from .building.terms import Value, Work
+from .building.work import branch, each, fallback, race
 from .effects import Effect
 from .flow import Flow
-from .limits import Budget, Retry
 from .results import Exploration, Opaque, Result
-from .terms import Value, Work
-from .work import branch, each, fallback, race
 
 __all__ = [
     "Agent",

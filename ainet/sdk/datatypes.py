@@ -12,7 +12,7 @@ from msgspec import inspect
 from ainet_semantics.files.diagnostics import quote
 
 from ..arguments import usage_error
-from .source import quoted, require_word
+from .building.source import quoted, require_word
 
 _SUPPORTED = (
     "use str, int, bool, Decimal, float, None, a Literal or Enum of texts, a list, a dataclass or a TypedDict"

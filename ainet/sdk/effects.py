@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Generic, TypeVar
 
+from .building.limits import Amount, amounts
+from .building.source import Line, declare
+from .building.terms import Term, Value, Work, argument
 from .datatypes import notation
-from .limits import Amount, amounts
-from .source import Line, declare
-from .terms import Term, Value, Work, argument
 
 In = TypeVar("In")
 Out = TypeVar("Out")

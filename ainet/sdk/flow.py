@@ -19,13 +19,13 @@ from ainet_types.report import Report
 
 from .. import checking, exploring, loading, running
 from ..durable import changes, runs
-from .agents import Agent
-from .builder import Builder
-from .memories import STEP, Memories
+from .agents.declaration import Agent
+from .agents.memories import STEP, Memories
+from .agents.stepping import Stepper
+from .building.builder import Builder
+from .building.source import in_python
 from .results import Exploration, Result, opaque
 from .serving import Handlers, by_op
-from .source import in_python
-from .stepping import Stepper
 
 
 class Flow(Builder):

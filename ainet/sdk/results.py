@@ -12,10 +12,10 @@ from ainet_semantics.files.diagnostics import listing, quote
 from ainet_semantics.ir.agents import ERROR
 from ainet_semantics.ir.results import Run
 
-from .agents import Agent
-from .context import Failed
+from .agents.context import Failed
+from .agents.declaration import Agent
+from .building.terms import Term, Value, term_of
 from .datatypes import to_python
-from .terms import Term, Value, term_of
 
 T = TypeVar("T")
 

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 from ainet_impl.runtime.handlers import Failure, Handler, Reply, Request
 
 from ..arguments import usage_error
-from .agents import Agent
-from .builder import Callee
+from .agents.declaration import Agent
+from .agents.memories import Memories
+from .agents.stepping import Stepper
+from .building.builder import Callee
 from .datatypes import to_plain, to_python
 from .effects import Effect
-from .memories import Memories
-from .stepping import Stepper
 
 Function: TypeAlias = Callable[[Any], Awaitable[Any]]
 Handlers: TypeAlias = Mapping[Effect[Any, Any], Handler | Function]

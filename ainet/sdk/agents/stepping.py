@@ -15,9 +15,9 @@ from typing import Any
 from ainet_impl.runtime.handlers import Failure, Handler, Reply, Request
 from ainet_semantics.ir import values
 
-from .agents import NET_REASONS, PASS_ON, RETURN, Agent
+from ..datatypes import to_plain, to_python
 from .context import Asking, Channel, Context, Failed, Refused
-from .datatypes import to_plain, to_python
+from .declaration import NET_REASONS, PASS_ON, RETURN, Agent
 from .memories import STEP, Memories, Memory
 
 _logger = logging.getLogger("ainet.sdk")

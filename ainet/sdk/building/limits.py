@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import TypeAlias
 
-from ..arguments import require_at_least, usage_error
+from ...arguments import require_at_least, usage_error
 from .source import quoted
 
 Amount: TypeAlias = int | float | Decimal

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ainet_semantics.files.diagnostics import listing
 
-from ..arguments import require_among, require_at_least, usage_error
+from ...arguments import require_among, require_at_least, usage_error
 from .limits import Amount, amount
 from .source import Line, Origin
 from .terms import Term, Value, Work, term_of, value_or_work

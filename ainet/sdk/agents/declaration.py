@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ainet_semantics.ir.costs import DENIED
 
-from ..arguments import require_at_least, usage_error
-from .datatypes import notation
-from .effects import Effect
-from .source import Line, declare, quoted
-from .terms import Term, Value, Work, argument
+from ...arguments import require_at_least, usage_error
+from ..building.source import Line, declare, quoted
+from ..building.terms import Term, Value, Work, argument
+from ..datatypes import notation
+from ..effects import Effect
 
 if TYPE_CHECKING:
     from .context import Context

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from ainet_semantics.files.diagnostics import Diagnostic, quote
 
-from ..arguments import usage_error
+from ...arguments import usage_error
 
 _KEYWORDS = """
     _ agent and as branch budget choice div do else end false fn if input match mod not null offer or output
@@ -50,9 +50,7 @@ def declare(kind: str, name: str) -> Origin:
 def here(title: str) -> Origin:
     """At the nearest line outside the SDK. Its `with` blocks are entered through contextlib."""
     frame = inspect.currentframe()
-    while frame and (
-        frame.f_globals.get("__package__") == __package__ or frame.f_globals.get("__name__") == "contextlib"
-    ):
+    while frame and frame.f_globals.get("__name__", "").startswith(("ainet.sdk.", "contextlib")):
         frame = frame.f_back
     place = (frame.f_code.co_filename, frame.f_lineno) if frame else ("", 0)
     return Origin(title, *place)

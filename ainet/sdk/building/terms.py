@@ -14,8 +14,8 @@ from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 from ainet_semantics.files.diagnostics import InputError, did_you_mean, listing, quote
 
-from ..arguments import usage_error
-from .datatypes import exact
+from ...arguments import usage_error
+from ..datatypes import exact
 from .source import quoted, require_word
 
 T_co = TypeVar("T_co", covariant=True)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from ainet_semantics.files.diagnostics import listing
 
-from .agents import Agent
-from .datatypes import to_plain
-from .effects import Effect
+from ..datatypes import to_plain
+from ..effects import Effect
+from .declaration import Agent
 
 In = TypeVar("In")
 Out = TypeVar("Out")

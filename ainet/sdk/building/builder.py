@@ -10,11 +10,11 @@ from msgspec import UNSET, UnsetType
 
 from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
 
-from ..arguments import require_at_least, usage_error
-from .agents import Agent
+from ...arguments import require_at_least, usage_error
+from ..agents.declaration import Agent
+from ..datatypes import notation, to_plain
+from ..effects import Effect
 from .blocks import Loop, Subflow, by_name, supervision
-from .datatypes import notation, to_plain
-from .effects import Effect
 from .limits import Amount, Budget, Retry, amount
 from .source import Line, Origin, declare, here
 from .terms import Term, Value, Work, combined, term_of, value_or_work

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, overload
 
 from ainet_semantics.files.diagnostics import quote
 
-from ..arguments import usage_error
+from ...arguments import usage_error
 from .source import PARAMETER
 from .terms import Term, Value, Work, combined, either, term_of, unannotated, value_or_work
 

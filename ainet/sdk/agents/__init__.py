@@ -1,0 +1,1 @@
+"""Agents that are `async def` functions: what the net knows of one, and how it is run."""

@@ -1,0 +1,1 @@
+"""From calls in Python to Flow source."""
