@@ -2,13 +2,15 @@
 
 from ainet_impl.runtime.handlers import Failure, Handler, Reply
 
-from .agents import Agent, agent
-from .context import Context, Failed
+from .agents.context import Context, Failed
+from .agents.declaration import Agent, agent
+from .building.blocks import Loop
+from .building.limits import Budget, Retry
+from .building.terms import Value, Work
+from .building.work import branch, each, fallback, race
 from .effects import Effect
 from .flow import Flow
-from .limits import Budget, Retry
 from .results import Exploration, Opaque, Result
-from .terms import Value, Work, branch, race
 
 __all__ = [
     "Agent",
@@ -20,6 +22,7 @@ __all__ = [
     "Failure",
     "Flow",
     "Handler",
+    "Loop",
     "Opaque",
     "Reply",
     "Result",
@@ -28,5 +31,7 @@ __all__ = [
     "Work",
     "agent",
     "branch",
+    "each",
+    "fallback",
     "race",
 ]

@@ -12,7 +12,7 @@ from msgspec import inspect
 from ainet_semantics.files.diagnostics import quote
 
 from ..arguments import usage_error
-from .source import quoted, require_word
+from .building.source import quoted, require_word
 
 _SUPPORTED = (
     "use str, int, bool, Decimal, float, None, a Literal or Enum of texts, a list, a dataclass or a TypedDict"
@@ -83,7 +83,7 @@ def _one_of(options: Sequence[str]) -> str:
 def to_python(value: Any, annotation: Any) -> Any:
     """Raises ValueError if the plain value is not of this type."""
     try:
-        return msgspec.convert(_plain(value), annotation, builtin_types=(Decimal,))
+        return msgspec.convert(_plain(value), annotation)
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
 
