@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ainet_semantics.explorer.identity import packets_text, placed
-from ainet_semantics.ir.agents import ERA, PENDING
+from ainet_semantics.ir.agents import AMB, ERA, PENDING
 from ainet_semantics.ir.tables import Graph, Kind
 from ainet_semantics.oracle.net import INTERFACE, Cell, Net, Packet, empty_net
 from ainet_semantics.oracle.status import needs_all
@@ -27,9 +27,9 @@ class Piece(NamedTuple):
 class Labels:
     """Each is a number from 1, with the first piece or ledger that had it. `on_new` is told of it."""
 
-    def __init__(self, start: Net, on_new: Callable[[Kind, int], None]) -> None:
+    def __init__(self, start: Net, on_new: Callable[[Kind, int], None], *, symmetry: bool) -> None:
         self.samples: list[Piece | Net] = [Piece(None)]
-        self._start, self._on_new = start, on_new
+        self._start, self._on_new, self._symmetry = start, on_new, symmetry
         self._numbers: dict[object, int] = {}
         self._classes: dict[object, int] = {}
         self._ledgers: dict[object, int] = {}
@@ -43,6 +43,7 @@ class Labels:
         if key not in self._numbers and may_add:
             delivered = tuple(seq for wire, seq in net.delivered if wire == name)
             kind = _kind(cell, bool(packets or self._start.faults_left.migrations) and name != INTERFACE)
+            kind = kind._replace(is_unordered=self._symmetry and cell is not None and cell.agent is AMB)
             # A waiter with several inputs asks only where a cell is, unless it is Era, which it may remove.
             like = key if not cell or cell.agent is ERA else (cell.node, cell.in_flight)
             self._add(key, Piece(cell, packets, delivered, net.epochs.get(name, 0)), kind, like)

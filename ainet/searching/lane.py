@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import suppress
 
 from msgspec import structs
 
+from ainet_impl.search.machine import Edges
 from ainet_semantics.explorer.conclusion import by_faults_and_loops
 from ainet_semantics.explorer.expedition import SLICE, Expedition
 from ainet_semantics.explorer.exploration import Lane
@@ -28,20 +29,23 @@ _MOST_SLICES_A_TURN = 32
 def lane(expedition: Expedition, *, is_compiled: bool = True) -> Lane:
     wanted = expedition.reductions
     reductions = Reductions(
-        rounds=wanted.rounds, persistent=wanted.rounds and wanted.persistent, delay=wanted.delay
+        rounds=wanted.rounds,
+        persistent=wanted.rounds and wanted.persistent,
+        delay=wanted.delay,
+        symmetry=wanted.symmetry,
     )
     start = expedition.origin(reductions)
     if not _is_local(start, reductions):
         return None
     if any(reductions) and is_weighed(start.world.program):
         yield from [None] * _SLICES_FOR_SPEND
-    for edges in (True,) if reductions.rounds else (False, True):
-        name = f"compiled {edges} {[*map(int, reductions)]}"
+    for edges, usable in _attempts(reductions):
+        name = f"compiled {edges} {[*map(int, usable)]}"
         if name in expedition.given_up:
             continue
 
-        def new(edges: bool = edges) -> CompiledSurvey:
-            model = NetModel(start, expedition.watchdog, reductions)
+        def new(edges: Edges = edges, usable: Reductions = usable) -> CompiledSurvey:
+            model = NetModel(start, expedition.watchdog, usable)
             return CompiledSurvey(
                 model, max(1, expedition.question.max_outcomes), edges=edges, is_compiled=is_compiled
             )
@@ -52,6 +56,15 @@ def lane(expedition: Expedition, *, is_compiled: bool = True) -> Lane:
         expedition.given_up.add(name)
         expedition.drop(name, survey)
     return None
+
+
+def _attempts(reductions: Reductions) -> Iterable[tuple[Edges, Reductions]]:
+    """The fastest first."""
+    if not reductions.rounds:
+        yield from (("none", reductions), ("some", reductions))
+    yield "all", reductions
+    if reductions.symmetry:
+        yield "all", reductions.without("symmetry")
 
 
 def _is_local(start: Net, reductions: Reductions) -> bool:
@@ -66,20 +79,25 @@ def _is_local(start: Net, reductions: Reductions) -> bool:
 
 
 def _settle(
-    expedition: Expedition, survey: CompiledSurvey, *, edges: bool
+    expedition: Expedition, survey: CompiledSurvey, *, edges: Edges
 ) -> Generator[None, None, Exploration]:
     allowed = 0
     while True:
         allowed += _share(expedition, survey)
         while survey.can_go_on and survey.work < allowed and not expedition.has_enough(survey):
             survey.advance(min(allowed, survey.work + SLICE // 2), lambda: expedition.has_enough(survey))
-            if not (edges or survey.rules_out_cycles()):
+            if edges == "none" and not survey.rules_out_cycles():
                 raise TooCoarse
         if not survey.can_go_on or expedition.has_enough(survey):
             break
         yield
     survey.judge_traps()
-    if is_weighed(survey.model.start.world.program) and survey.loop(trapped=False):
+    program, has_loop = survey.model.start.world.program, survey.has_loop(trapped=False)
+    # With edges missing, a loop may be missing too, or a way out of one.
+    may_be_trapped = survey.has_loop(trapped=True) and not program.document.service
+    if edges == "some" and (may_be_trapped or (survey.finished and not has_loop)):
+        raise TooCoarse
+    if is_weighed(program) and has_loop:
         raise TooCoarse  # the loop may cost money
     return structs.replace(
         by_faults_and_loops(expedition.start, expedition.question, survey, {}), search="compiled"

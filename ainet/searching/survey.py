@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ainet_impl.search.machine import Machine
+from ainet_impl.search.machine import Edges, Machine
 from ainet_semantics.explorer.search.model import SHORTEST_CHAIN, NetModel, State
 from ainet_semantics.explorer.search.search import Misled
 from ainet_semantics.explorer.search.survey import Findings
@@ -34,10 +34,8 @@ class _Stored(Struct):
 
 
 class CompiledSurvey(Findings[int]):
-    """Without `edges` it is faster, but stands only as long as `rules_out_cycles`."""
-
     def __init__(
-        self, model: NetModel, outcomes_to_keep: int, *, edges: bool, is_compiled: bool = True
+        self, model: NetModel, outcomes_to_keep: int, *, edges: Edges, is_compiled: bool = True
     ) -> None:
         super().__init__(model, outcomes_to_keep)
         self.python_work = 0
@@ -57,7 +55,7 @@ class CompiledSurvey(Findings[int]):
             check=watchdog.check,
             is_compiled=is_compiled,
         )
-        self._labels = Labels(model.start, self._machine.add_label)
+        self._labels = Labels(model.start, self._machine.add_label, symmetry=model.reductions.symmetry)
         self._learner = Learner(model, self._labels)
         self.rules_out_cycles = self._learner.rules_out_cycles
         with watchdog.suspended():
@@ -104,6 +102,9 @@ class CompiledSurvey(Findings[int]):
 
     def path_to(self, place: int) -> list[int]:
         return self._machine.path_to(place)
+
+    def has_loop(self, *, trapped: bool) -> bool:
+        return bool(self._traps if trapped else self._cycles)
 
     def loop(self, *, trapped: bool) -> tuple[list[int], list[int]] | None:
         firsts = self._traps if trapped else self._cycles

@@ -15,8 +15,10 @@ from .build import Json
 from .calculations import calculation, table
 from .chance import strategy
 from .conversations import conversation
+from .crowds import crowd
 from .directed import directed_program
 from .flows import flow
+from .properties import stated_property
 from .scoped import scoped_workflow
 from .tangles import tangle
 from .workflows import workflow
@@ -55,6 +57,16 @@ def conversations(*, faulty: bool = False) -> st.SearchStrategy[Json]:
 def workflows(*, max_parts: int = 3, loops: bool = True) -> st.SearchStrategy[Json]:
     """Calls, races, joins, merges, retries and locks. Most are `ok`; with `loops`, some never end."""
     return strategy(partial(workflow, max_parts=max_parts, loops=loops))
+
+
+def crowds(*, max_calls: int = 4) -> st.SearchStrategy[Json]:
+    """Races and joins of several calls, some on a budget; and philosophers who eat for ever."""
+    return strategy(partial(crowd, max_calls=max_calls))
+
+
+def properties(document: Json) -> st.SearchStrategy[str]:
+    """The text of a property of this program."""
+    return strategy(partial(stated_property, document=document))
 
 
 def scoped_workflows(*, max_parts: int = 3) -> st.SearchStrategy[Json]:

@@ -12,7 +12,8 @@ AT_AN_END = 5
 class Kernel(Cycles):
     has_rounds: int
     has_persistent_sets: int
-    has_edges: int  # without them, a move that two paths share is made on only one
+    has_edges: int
+    may_sleep: int  # then a move that two paths share is made on only one, and edges are missing
     shortest_chain: int
     expanded: int
     transitions: int
@@ -67,7 +68,7 @@ class Kernel(Cycles):
             self.stop = NEEDS_ROOM
             return
         self.save()
-        if not self.has_edges:
+        if self.may_sleep:
             self.expand_those_awake(state, moves)
             return
         taken = self.persistent_set(moves) if self.has_persistent_sets and not (fully or confluent) else 0
@@ -86,12 +87,7 @@ class Kernel(Cycles):
                 return
             at, last = self.put_edge(at, later - last), later
             self.restore()
-        self.edges[at], self.edge_start[state], self.edge_at, self.flags[state] = (
-            0,
-            self.edge_at,
-            at + 1,
-            left_out,
-        )
+        self.end_edges(state, at, left_out)
         self.transitions += self.fired
 
     def expand_those_awake(self, state: int, moves: int) -> None:
@@ -101,16 +97,26 @@ class Kernel(Cycles):
         for move in range(moves):
             if self.code[self.rewrites[move] + 1] != self.ledger:
                 self.asleep[self.subjects[move]] = 0
+        at, last = self.edge_at, state
         for move in range(moves):
-            if self.asleep[self.subjects[move]] != 2:
+            must_lead_on = self.has_edges and move == moves - 1 and at == self.edge_at
+            if self.asleep[self.subjects[move]] != 2 or must_lead_on:
                 self.next_round()
                 self.fire(move)
-                if not self.stop:
-                    self.discover(state, self.subjects[move] if self.ledger == self.saved_ledger else 0)
+                mover = self.subjects[move] if self.ledger == self.saved_ledger else 0
+                later = 0 if self.stop else self.discover(state, mover)
                 if self.stop:
                     return
+                if self.has_edges:
+                    at, last = self.put_edge(at, later - last), later
                 self.restore()
+        if self.has_edges:
+            self.end_edges(state, at, 0)
         self.transitions += moves
+
+    def end_edges(self, state: int, at: int, flags: int) -> None:
+        self.edges[at], self.edge_start[state], self.flags[state] = 0, self.edge_at, flags
+        self.edge_at = at + 1
 
     def is_confluent(self, move: int) -> int:
         return self.code[self.rewrites[move]] & CONFLUENT

@@ -6,6 +6,7 @@ import hashlib
 import re
 from array import array
 from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias
 
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.tables import Graph, Kind, Rewrite, Site
@@ -18,6 +19,7 @@ from .rewriting import NEEDS_ROOM, TOO_MANY_CELLS, UNKNOWN_SITE
 from .visited import MOST_LABELS, MOST_PORTS, TOO_MANY_STATES
 
 _ENTRIES = (
+    "add",
     "run",
     "expand_fully",
     "discover",
@@ -41,7 +43,7 @@ _BY_CELL = (
     "seen_in",
     "taken_in",
 )
-_BY_PORT = ("owner", "peer", "saved_peer")
+_BY_PORT = ("owner", "peer", "role", "saved_peer")
 _STORED_ARRAYS = ("table", "parent", "queue", "edges", "edge_start", "flags", "found_at")
 _STORED_NUMBERS = (
     "table_slots",
@@ -61,6 +63,9 @@ _LOAD = 0.8
 _MOST_BYTES_OF_EDGES = 2**31 - 1
 _MOST_STATES = 2**29
 
+Edges: TypeAlias = Literal["none", "some", "all"]
+"""Fewer are faster. With `some`, each state but an end still has one."""
+
 
 class Machine:
     """`check` is told how much more memory is about to be taken. It may raise Cutoff."""
@@ -70,7 +75,7 @@ class Machine:
         *,
         rounds: bool,
         persistent: bool,
-        edges: bool,
+        edges: Edges,
         shortest_chain: int,
         most_states: int,
         most_cells: int,
@@ -82,7 +87,8 @@ class Machine:
         kernel = self._kernel = translation.blank(
             translation.compiled(Kernel, _ENTRIES) if is_compiled else Kernel
         )
-        kernel.has_rounds, kernel.has_persistent_sets, kernel.has_edges = rounds, persistent, edges
+        kernel.has_rounds, kernel.has_persistent_sets = rounds, persistent
+        kernel.has_edges, kernel.may_sleep = edges != "none", edges != "all"
         kernel.shortest_chain, kernel.most_states, kernel.most_live = (
             shortest_chain,
             min(most_states, _MOST_STATES),
@@ -120,7 +126,13 @@ class Machine:
         kernel = self._kernel
         if len(kernel.size) == MOST_LABELS:
             raise Cutoff(f"the compiled search has met more than {MOST_LABELS:,} different cells")
-        flags = (rewriting.WAITER, rewriting.NEEDS_ALL, rewriting.ACTS_ALONE, rewriting.HALTS)
+        flags = (
+            rewriting.WAITER,
+            rewriting.NEEDS_ALL,
+            rewriting.ACTS_ALONE,
+            rewriting.HALTS,
+            rewriting.UNORDERED,
+        )
         kernel.size.append(kind.ports)
         kernel.inputs.append(kind.inputs)
         kernel.kind.append(sum(flag for flag, is_set in zip(flags, kind[2:], strict=True) if is_set))
@@ -254,17 +266,10 @@ class Machine:
     def _write(self, graph: Graph) -> None:
         kernel = self._kernel
         self._fit(len(graph.labels), len(graph.peers))
-        kernel.cells, kernel.live, kernel.ports, kernel.ledger = (
-            len(graph.labels),
-            len(graph.labels),
-            0,
-            graph.ledger,
-        )
-        for cell, label in enumerate(graph.labels):
-            kernel.label[cell], kernel.first[cell] = label, kernel.ports
-            for _ in range(kernel.size[label]):
-                kernel.owner[kernel.ports], kernel.peer[kernel.ports] = cell, graph.peers[kernel.ports]
-                kernel.ports += 1
+        kernel.cells, kernel.live, kernel.ports, kernel.ledger = 0, 0, 0, graph.ledger
+        for label in graph.labels:
+            kernel.add(label)
+        kernel.peer[: kernel.ports] = array("i", graph.peers)
 
     def _make_room(self) -> None:
         """For whatever is nearly full."""

@@ -12,7 +12,7 @@ from __future__ import annotations
 from ..native.translation import Ints, Words, mix
 
 # What is known of a label.
-WAITER, NEEDS_ALL, ACTS_ALONE, HALTS = 1, 2, 4, 8
+WAITER, NEEDS_ALL, ACTS_ALONE, HALTS, UNORDERED = 1, 2, 4, 8, 16
 # Of a rewrite.
 CONFLUENT, FAULT = 1, 2
 # Which site of a cell with several inputs. Any other is the number of one input, counted from 1.
@@ -37,6 +37,7 @@ class Rewriting:
     # By port.
     owner: Ints
     peer: Ints
+    role: Ints  # its index in its cell; but 0 for both of two inputs that have no order
     cells: int
     ports: int
     live: int
@@ -66,7 +67,7 @@ class Rewriting:
         """The cell with a principal port at the far end, or 0."""
         far = self.peer[port]
         cell = self.owner[far]
-        return cell if far - self.first[cell] < self.inputs[self.label[cell]] else 0
+        return cell if self.role[far] < self.inputs[self.label[cell]] else 0
 
     def arrived(self, port: int) -> int:
         cell = self.facing(port)
@@ -146,7 +147,9 @@ class Rewriting:
             return
         self.label[self.cells], self.first[self.cells] = label, self.ports
         for port in range(self.ports, self.ports + self.size[label]):
-            self.owner[port] = self.cells
+            self.owner[port], self.role[port] = self.cells, port - self.ports
+        if self.kind[label] & UNORDERED:
+            self.role[self.ports + 1] = 0
         self.ports += self.size[label]
         self.cells += 1
         self.live += 1
@@ -160,7 +163,7 @@ class Rewriting:
 
     def touch_at(self, port: int) -> None:
         cell = self.owner[port]
-        if port - self.first[cell] < self.inputs[self.label[cell]]:
+        if self.role[port] < self.inputs[self.label[cell]]:
             self.touch(cell)
 
     def touch(self, cell: int) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..native.translation import Bytes, Ints, Words, mix
-from .rewriting import LOW_HALF, NEEDS_ROOM, ODD_ONE, ODD_OTHER, Rewriting
+from .rewriting import LOW_HALF, NEEDS_ROOM, ODD_ONE, ODD_OTHER, UNORDERED, Rewriting
 
 TOO_MANY_STATES = 4
 # So that a label, the number of a cell and that of a port fit in one word of a digest.
@@ -45,21 +45,30 @@ class Visited(Rewriting):
             cell = self.order[done]
             done += 1
             label, first = self.label[cell], self.first[cell]
-            word = label << 44
-            for port in range(first, first + self.size[label]):
-                far = self.peer[port]
+            word, swap = label << 44, self.kind[label] & UNORDERED and self.is_second_first(first, base)
+            for index in range(self.size[label]):
+                far = self.peer[first + (index ^ swap if index < 2 else index)]
                 neighbour = self.owner[far]
                 number = self.met[neighbour] - base
                 if number < 0:
                     number = count
                     self.met[neighbour], self.order[count] = base + count, neighbour
                     count += 1
-                word |= number << 22 | far - self.first[neighbour]
+                word |= number << 22 | self.role[far]
                 one, other, word = mix(one ^ word, ODD_ONE), mix(other ^ word, ODD_OTHER), 0
             if not self.size[label]:
                 one, other = mix(one ^ word, ODD_ONE), mix(other ^ word, ODD_OTHER)
         self.next_number, self.walked, self.one, self.other = base + count, count, one, other
         self.work += 3 * count
+
+    def is_second_first(self, port: int, base: int) -> int:
+        """Of two inputs with no order. A tie may keep two such states apart, but never confuses others."""
+        return self.rank(self.peer[port + 1], base) < self.rank(self.peer[port], base)
+
+    def rank(self, port: int, base: int) -> int:
+        cell = self.owner[port]
+        number = self.met[cell] - base
+        return (number if number >= 0 else MOST_PORTS + self.label[cell]) << 32 | self.role[port]
 
     def digest(self) -> None:
         """Islands have no order, so their digests are summed."""

@@ -35,11 +35,14 @@ def conclude(
         trace := spending.endless(start, survey) or spending.past_limit(start, survey)
     ):
         result = structs.replace(result, verdict="violation", counterexample=trace, cycle=None)
-    if survey.model.reductions.symmetry:
-        return structs.replace(result, more_outcomes_may_exist=bool(result.outcome_count), products=())
     if isinstance(survey.model, budgets.Lenient):
         return budgets.with_real_outcomes(start, survey, result, question.max_outcomes)
-    return structs.replace(result, spend=spending.of_runs(start, survey))
+    # The answers that it has forgotten may not have been paid for yet.
+    return (
+        result
+        if survey.model.meter.has_forgotten
+        else structs.replace(result, spend=spending.of_runs(start, survey))
+    )
 
 
 def by_faults_and_loops(
@@ -83,6 +86,7 @@ def summary(
         outcomes=found.outcomes.listed(question.max_outcomes * is_real, only),
         outcome_count=found.outcomes.count(only),
         products=found.outcomes.products(only) if is_real else (),
+        more_outcomes_may_exist=found.model.meter.has_forgotten and bool(found.outcomes.keys),
         complete=found.finished,
         cutoff=found.cutoff,
         unfired_rules=tuple(unfired) if found.finished else (),

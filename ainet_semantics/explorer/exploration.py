@@ -15,7 +15,7 @@ from .expedition import Expedition
 from .money import budgets
 from .properties import checking
 from .reductions import Reductions
-from .reductions.symmetry import has_last_join
+from .reductions.symmetry import may_have_symmetry
 from .results import Exploration, PropertyResult
 from .search.survey import Survey
 
@@ -77,15 +77,15 @@ def _turn(lanes: dict[Any, Generator[None, None, T]]) -> Iterator[tuple[Any, T]]
 
 def _verdict(expedition: Expedition, accelerated: Callable[[Expedition], Lane] | None) -> Lane:
     scout = Scout(expedition.origin(expedition.reductions), expedition.watchdog)
-    lanes = {"exact": _lane(expedition, expedition.reductions.without("symmetry"), scout)}
+    lanes = {"exact": in_python(expedition, expedition.reductions.without("symmetry"), scout)}
     cut_short: list[Exploration] = []
     for turn in count():
         if (
             turn == _SLICES_BEFORE_SYMMETRY
             and expedition.reductions.symmetry
-            and has_last_join(expedition.start)
+            and may_have_symmetry(expedition.start)
         ):
-            lanes["symmetric"] = _lane(expedition, expedition.reductions, scout)
+            lanes["symmetric"] = in_python(expedition, expedition.reductions, scout)
         for result in filter(None, (result for _, result in _turn(lanes))):
             if not result.cutoff:
                 return result
@@ -98,7 +98,7 @@ def _verdict(expedition: Expedition, accelerated: Callable[[Expedition], Lane] |
     return max(cut_short, key=lambda each: (bool(each.counterexample), each.states))
 
 
-def _lane(expedition: Expedition, reductions: Reductions, scout: Scout) -> Lane:
+def in_python(expedition: Expedition, reductions: Reductions, scout: Scout) -> Lane:
     question = expedition.question
 
     def settle(survey: Survey) -> Generator[None, None, Exploration]:

@@ -15,6 +15,7 @@ class Kind(NamedTuple):
     needs_all: bool = False
     acts_alone: bool = False  # it may have a transition while nothing faces it
     halts: bool = False  # of a ledger: a state with it is a violation
+    is_unordered: bool = False  # its two inputs may be swapped
 
 
 class Graph(NamedTuple):

@@ -92,9 +92,9 @@ def plan(program: Program, reductions: Reductions, *, for_a_property: bool = Fal
         return [Attempt(NetModel)]
     if has_limit_to_check(program):
         return [Attempt(Ample), Attempt(NetModel)]
-    exact = NetModel if for_a_property else Open
-    hasty = [Attempt(exact, 40 * SLICE, _WIDEST), Attempt(Lenient, 100 * SLICE)]
-    return [Attempt(Ample), *hasty, *[Attempt(Open)] * (not for_a_property), Attempt(NetModel)]
+    exact: list[type[NetModel]] = [NetModel] if for_a_property else [Open, NetModel]
+    hasty = [Attempt(each, 40 * SLICE, _WIDEST) for each in exact]
+    return [Attempt(Ample), *hasty, Attempt(Lenient, 100 * SLICE), *map(Attempt, exact)]
 
 
 def confirm(survey: Survey, *, must_terminate: bool) -> Balances | None:
@@ -170,7 +170,7 @@ def with_real_outcomes(start: Net, survey: Survey, result: Exploration, max_outc
         result,
         outcomes=real.listed(max_outcomes),
         outcome_count=real.count(),
-        more_outcomes_may_exist=real.count() < possible,
+        more_outcomes_may_exist=real.count() < possible or model.meter.has_forgotten,
     )
 
 

@@ -33,6 +33,7 @@ from .undecided import (
 )
 
 _ANSWERS = ("EFF-DONE", "EFF-FAIL")
+_MOST_REMEMBERED = 10_000
 
 
 class Observer(Protocol):
@@ -59,6 +60,7 @@ class Offers:
         self._program, self._delay, self._may_deny = program, delay, may_deny
         self._era_has_rules = any(ERA in pair for pair in program.rules)
         self._has_gap: dict[str, bool] = {}
+        self._answers: dict[Cell, list[Transition]] = {}
 
     def at(self, net: Net, name: int) -> list[Transition]:
         cell = net.cells.get(name)
@@ -66,8 +68,10 @@ class Offers:
             other = net.arrived(cell.ports[0])
             if other and UNDECIDED in (cell.agent, other.agent):
                 return self._look_at(cell, other)
+        if cell and cell.agent is PENDING and not (cell.scopes or cell.in_flight or net.packets):
+            return [*self._answers_of(net, cell), *effects.cancel(net, cell)]
         offered = enabled_at(net, name)
-        if len(offered) > 1 and self._delay and cell and cell.agent is PENDING:
+        if cell and cell.agent is PENDING:
             return self._delayed(net, cell, offered)
         if self._may_deny and offered and offered[-1].rule == "EFF-REQ" and any(offered[-1].price[:2]):
             request, effect = offered[-1].cells
@@ -91,6 +95,14 @@ class Offers:
         if label not in self._has_gap:
             self._has_gap[label] = bool(outcomes_without_value(self._program, pending))
         return self._has_gap[label]
+
+    def _answers_of(self, net: Net, pending: Cell) -> list[Transition]:
+        """Outside all scopes they depend on nothing else, and many states share the cell."""
+        if pending not in self._answers:
+            if len(self._answers) == _MOST_REMEMBERED:
+                self._answers.clear()
+            self._answers[pending] = self._delayed(net, pending, list(effects.complete(net, pending)))
+        return self._answers[pending]
 
     def _is_sure_to_end(self, net: Net, end: Transition) -> bool:
         pending = end.cells[0]
@@ -126,7 +138,7 @@ class Offers:
     def _delayed(self, net: Net, pending: Cell, offered: list[Transition]) -> list[Transition]:
         """Its answers as one transition, if they differ only in the cell that they leave, and in cost."""
         answers = [each for each in offered if each.rule in _ANSWERS]
-        if len(answers) < 2 or _leaves_a_trace(net, pending):
+        if not self._delay or len(answers) < 2 or _leaves_a_trace(net, pending):
             return offered
         if self.observer and any(map(self.observer.sees, answers)):
             return offered

@@ -17,7 +17,7 @@ from ...ir.costs import FREE
 from ...ir.isomorphism import Port
 from ...ir.program import DEFAULT_NODE
 from ...oracle import ledger
-from ...oracle.names import child_name
+from ...oracle.names import ROOT, child_name
 from ...oracle.net import INTERFACE, Cell, Net
 from ...oracle.transition import Transition
 from ..identity import state_key
@@ -68,6 +68,7 @@ class Subnets:
             return None
         outer_waste, self._wasted = self._wasted, 0
         holders = Counter(scope for cell in net.members() for scope in _live_scopes(net, cell))
+        holders[ROOT] += 1  # the net's budget is the whole search's business
         found: list[tuple[Part, _Summary]] = []
 
         def is_settled(part: Part) -> bool:
@@ -83,7 +84,7 @@ class Subnets:
         return _replacing(found) if found else None
 
     def _summary_of(self, net: Net, part: Part, holders: Counter[int]) -> _Summary | None:
-        own = Counter(scope for cell in part.cells for scope in _live_scopes(net, cell)) if holders else {}
+        own = Counter(scope for cell in part.cells for scope in _live_scopes(net, cell)) if net.accounts else {}
         if any(holders[scope] > count for scope, count in own.items()):
             return None
         alone = _by_itself(net, part)

@@ -122,23 +122,27 @@ def decisions(subject: Cell, cell: Cell) -> list[Transition]:
 
 def spelt_out(parts: Sequence[Sequence[Record]]) -> list[list[Identity]]:
     """The oracle's steps for each part of a path. What was never decided takes its dearest value."""
-    chosen = dict(each for part in parts for each in part if isinstance(each, Decided))
+    chosen: dict[int, int] = {}
     roots: dict[int, int] = {}  # the cell that an undecided one has travelled for
-    spelt: list[list[Identity]] = []
-    for part in parts:
-        spelt.append([])
-        to_spell = list(reversed(part))
+    backwards: list[list[Identity]] = []
+    for part in reversed(parts):  # so that each decision is known when its steps are come to
+        backwards.append([])
+        to_spell = list(part)
         while to_spell:
             record = to_spell.pop()
-            if isinstance(record, Postponed):
+            if isinstance(record, Decided):
+                chosen[record.name] = record.alternative
+            elif isinstance(record, Postponed):
                 alternative = record.among.alternatives[chosen.get(record.name, record.among.dearest)]
-                chosen.update(each for each in alternative.records if isinstance(each, Decided))
                 if alternative.cells[0].name != record.name:
                     roots[record.name] = alternative.cells[0].name
-                to_spell += reversed(alternative.records)
-            elif not isinstance(record, Decided):
-                rule, name, choice = record
-                while name in roots:
-                    name = roots[name]
-                spelt[-1].append((rule, name, choice))
-    return spelt
+                to_spell += alternative.records
+            else:
+                backwards[-1].append(record)
+
+    def real(name: int) -> int:
+        while name in roots:
+            name = roots[name]
+        return name
+
+    return [[(rule, real(name), choice) for rule, name, choice in steps[::-1]] for steps in backwards[::-1]]

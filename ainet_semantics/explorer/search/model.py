@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct, structs
 
-from ...ir.agents import ERA
+from ...ir.agents import CANCEL, ERA, PENDING
 from ...ir.costs import FREE, Cost
 from ...ir.program import Case
 from ...ir.values import size_of
@@ -45,6 +45,7 @@ class Meter(Struct):
     fired_cases: set[Case | None] = set()
     has_guessed: bool = False
     has_summarised: bool = False
+    has_forgotten: bool = False  # some outcome, for the sake of symmetry
 
 
 class State:
@@ -133,7 +134,12 @@ class NetModel:
         return state
 
     def key(self, state: State) -> bytes:
-        return symmetric_key(state.net) if self.reductions.symmetry else state_key(state.net)
+        if not self.reductions.symmetry:
+            return state_key(state.net)
+        key, has_last_join = symmetric_key(state.net)
+        self.meter.has_forgotten |= has_last_join
+        self.meter.work += len(state.net.cells)
+        return key
 
     def size(self, state: State) -> int:
         return state.size
@@ -298,8 +304,8 @@ class NetModel:
         longest = SHORTEST_CHAIN + len(net.cells)
         while self.reductions.rounds and net.touched and len(steps) < longest and not _may_fail(net):
             touched, net.touched = dict.fromkeys(net.touched), []
-            offers = {name: self.offers.at(net, name) for name in touched}
-            state.known.update(offers)
+            offers = {name: self.offers.at(net, name) for name in touched if not _may_be_cancelled(net, name)}
+            state.known.update(touched | offers)
             confluent = (self.offers.confluent(net, offered) for offered in offers.values() if offered)
             self._fire(state, list(filter(None, confluent)), steps, notes)
         state.known.update(dict.fromkeys(net.touched))
@@ -340,6 +346,15 @@ class NetModel:
 
 def _one_by_one(transitions: Iterable[Transition]) -> list[Move]:
     return [(each.identity, [each]) for each in transitions]
+
+
+def _may_be_cancelled(net: Net, name: int) -> bool:
+    """Such a call has no confluent transition, so its answers need not be worked out yet."""
+    cell = net.cells.get(name)
+    if cell is None or cell.agent is not PENDING or net.packets:
+        return False
+    signal = net.arrived(cell.ports[0])
+    return signal is None or signal.agent is CANCEL
 
 
 def _threads(before: State, state: State) -> tuple[tuple[int, int], ...]:

@@ -32,6 +32,7 @@ class _Search(Struct):
     work: int
     fired_cases: list[tuple[str | int, ...]]
     has_guessed: bool
+    has_forgotten: bool
 
 
 def stored(search: Search[State], meter: Meter, noted: Iterable[Vertex]) -> Any:
@@ -50,7 +51,17 @@ def stored(search: Search[State], meter: Meter, noted: Iterable[Vertex]) -> Any:
     ]
     kept, marked = ([numbers[each] for each in group] for group in (search.kept, noted))
     cases = sorted(case.path for case in meter.fired_cases if case)
-    return _Search(vertices, list(weights), kept, marked, meter.fired, meter.work, cases, meter.has_guessed)
+    return _Search(
+        vertices,
+        list(weights),
+        kept,
+        marked,
+        meter.fired,
+        meter.work,
+        cases,
+        meter.has_guessed,
+        meter.has_forgotten,
+    )
 
 
 def restore(search: Search[State], model: NetModel, data: msgspec.Raw) -> Iterator[tuple[Vertex, State]]:
@@ -63,7 +74,7 @@ def restore(search: Search[State], model: NetModel, data: msgspec.Raw) -> Iterat
         vertex.successors = None if each.successors is None else [vertices[one] for one in each.successors]
         vertex.weights, vertex.partly = [found.weights[one] for one in each.weights], each.partly
     meter, paths = model.meter, set(found.fired_cases)
-    meter.has_guessed = found.has_guessed
+    meter.has_guessed, meter.has_forgotten = found.has_guessed, found.has_forgotten
     if vertices:
         model.initial()
         yield from search.restore(

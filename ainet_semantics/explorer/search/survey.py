@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 from ...ir.agents import PENDING
@@ -12,6 +13,7 @@ from ...ir.results import FAULTS
 from ...oracle.net import Net
 from ...oracle.status import judge
 from ...oracle.transition import Identity, Transition
+from ..reductions.symmetry import has_amb
 from ..reductions.undecided import owed, spelt_out
 from . import storing
 from .graph import Vertex, is_trap, shortest_cycle
@@ -61,9 +63,17 @@ class Findings(Generic[PlaceT]):
         raise NotImplementedError
 
     def steps_along(self, path: Sequence[PlaceT], weights: Sequence[Any] = ()) -> list[list[Identity]]:
-        """The steps into each state of a path. No bound applies: the search has already been this way."""
-        with self.model.watchdog.suspended():
+        """The steps into each state of a path."""
+        with self.retracing():
             return spelt_out([state.records for state in self.states_along(path, weights)])
+
+    @contextmanager
+    def retracing(self) -> Iterator[None]:
+        """No bound applies, and no step counts: the search has already been this way."""
+        fired = self.model.meter.fired
+        with self.model.watchdog.suspended():
+            yield
+        self.model.meter.fired = fired
 
     def steps_to(self, place: PlaceT) -> list[Identity]:
         return [step for steps in self.steps_along(self.path_to(place)) for step in steps]
@@ -75,6 +85,7 @@ class Findings(Generic[PlaceT]):
             self.faults.setdefault(finding.status, place)
         if finding is None or transitions or finding.status == "violation":
             return None
+        self.model.meter.has_forgotten |= self.model.reductions.symmetry and has_amb(net)
         return self.outcomes.add(net, finding.status, self.model.watchdog.check)
 
 
@@ -158,6 +169,6 @@ class Survey(Findings[Vertex]):
         cycles = self.search.cycles()
         if cycles and self.model.meter.has_guessed:
             raise Misled  # a guess may shut the way out of a loop
-        with self.model.watchdog.suspended():
+        with self.retracing():
             for vertex, state in self.search.rebuilt({trap[0] for trap in cycles if is_trap(trap)}):
                 self.judge(vertex, state.net, state.transitions)

@@ -9,9 +9,9 @@ from nets import EXAMPLES, beside
 import ainet
 from ainet.testing import families
 from ainet.testing.build import case, cell, program, rule, var
-from ainet_semantics.explorer import search
-from ainet_semantics.explorer.graph import Vertex, cyclic_components
+from ainet_semantics.explorer.search.graph import Vertex, cyclic_components
 
+BASIC = ("rounds", "persistent")
 GROWS = program(
     cell("Grow w result"),
     cell("Tick w"),
@@ -28,7 +28,7 @@ def explanation(document):
 @pytest.mark.parametrize(
     ("document", "bound"),
     [
-        (families.fan_out(4), {"max_states": 10}),
+        (families.chain(20), {"max_states": 10}),
         (families.countdown(-1), {"max_states": 50}),
         (families.countdown(-1), {"max_seconds": 0.01}),
         (GROWS, {"max_cells": 200}),
@@ -46,7 +46,9 @@ def test_a_bound_is_neither_ok_nor_a_livelock(document, bound, reduction):
 
 
 def test_a_bound_that_is_just_enough_gives_the_verdict():
-    assert [ainet.explore(families.fan_out(3), max_states=most).verdict for most in (14, 15)] == [
+    assert [
+        ainet.explore(families.fan_out(3), reduction=BASIC, max_states=most).verdict for most in (14, 15)
+    ] == [
         "incomplete",
         "ok",
     ]
@@ -72,7 +74,7 @@ def test_truncated_outcomes_keep_the_faulty_ones():
 
 def test_a_large_search_stops_at_its_first_fault_unless_told_to_go_on():
     document = beside(families.fan_out(9), program(cell("Cancel z"), cell("Cancel z"), free=""))
-    first, everything = ainet.explore(document), ainet.explore(document, keep_going=True)
+    first, everything = (ainet.explore(document, reduction=BASIC, keep_going=each) for each in (False, True))
     assert (first.verdict, first.complete, everything.outcome_count) == ("stuck", False, 512)
 
 
@@ -152,15 +154,12 @@ def test_cyclic_components_are_the_sets_that_reach_one_another(edges):
     } == expected
 
 
-def test_long_values_count_towards_the_bound_on_memory_but_shared_ones_only_once(monkeypatch):
-    monkeypatch.setattr(search, "MAX_HELD_SIZE", 5_000)
-    prompt = "x" * 100_000
+def test_long_values_count_towards_the_bound_on_memory_but_shared_ones_only_once():
+    prompt, options = "x" * 100_000, {"reduction": BASIC, "max_memory": 1}
     answers = {"call": {"outcomes": [{"ok": {"cat": [prompt, end]}} for end in "ab"]}}
-    assert "memory" in ainet.explore(families.fan_out(6) | {"effects": answers}).cutoff
-    assert (
-        ainet.explore(beside(families.fan_out(6), program(cell("Result p", value=prompt), free="p"))).verdict
-        == "ok"
-    )
+    assert "1 MB of memory" in ainet.explore(families.fan_out(6) | {"effects": answers}, **options).cutoff
+    shared = beside(families.fan_out(6), program(cell("Result p", value=prompt), free="p"))
+    assert ainet.explore(shared, **options).verdict == "ok"
 
 
 def test_a_search_that_ends_at_its_fault_is_complete():

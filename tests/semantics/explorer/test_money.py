@@ -9,20 +9,16 @@ from nets import outcome_set
 
 import ainet
 from ainet.testing.strategies import scoped_workflows
-from ainet_semantics.explorer import model, reduction
 from ainet_semantics.explorer.money import budgets
+from ainet_semantics.explorer.reductions import persistent
 
 BOUNDS = {"keep_going": True, "max_states": 1_500, "max_cells": 100}
 
 
 def plainly(document):
     """With the balance in the state, and every choice tried in every state."""
-    with (
-        mock.patch.object(budgets, "models", return_value=[model.NetModel]),
-        mock.patch.object(model, "persistent_set", lambda _, choices: choices),
-        mock.patch.object(reduction, "_contended", return_value=[0]),
-    ):
-        return ainet.explore(document, **BOUNDS)
+    with mock.patch.object(persistent, "contended", return_value=True):
+        return ainet.explore(document, reduction=["rounds"], **BOUNDS)
 
 
 def test_every_search_gives_the_verdict_outcomes_and_spend_of_the_plain_one():

@@ -6,7 +6,8 @@ import ainet
 from ainet.testing import families
 from ainet.testing.build import call, case, cell, program, rule, var
 from ainet.testing.strategies import arbitrary_programs, placements, workflows
-from ainet_semantics.explorer.model import NetModel, State
+from ainet_semantics.explorer.search.model import NetModel
+from ainet_semantics.explorer.search.watchdog import Bounds, Watchdog
 from ainet_semantics.explorer.traces import follow
 from ainet_semantics.oracle.relation import enabled
 from ainet_semantics.oracle.status import judge
@@ -61,7 +62,7 @@ def test_every_counterexample_is_a_run_of_the_oracle_that_shows_its_fault(docume
     [(families.fan_out(5), 63), (families.chain(10), 12), (families.fibonacci(5), 2), (families.race(2), 16)],
 )
 def test_pinned_state_counts(document, states):
-    assert ainet.explore(document).states == states
+    assert ainet.explore(document, reduction=["rounds", "persistent"]).states == states
 
 
 def test_a_select_waits_for_a_slow_branch_to_have_its_chance():
@@ -177,10 +178,7 @@ def test_rebuilding_a_counterexample_runs_nothing_that_the_search_put_off():
 
 
 def test_every_cell_of_a_transition_may_migrate_before_it():
-    state = State(
-        start(program(cell("Era w"), cell("Cancel w"), cell("Era r", at="far"), free="r"), migrations=1), []
-    )
-    successors, _ = NetModel(state.net, reduce=True, max_cells=9, check=lambda: None).successors(
-        state, fully=False
-    )
-    assert sorted(later.steps[0][0] for later in successors) == ["MIGRATE", "MIGRATE", "STEP/erase"]
+    net = start(program(cell("Era w"), cell("Cancel w"), cell("Era r", at="far"), free="r"), migrations=1)
+    model = NetModel(net, Watchdog(Bounds()))
+    successors, _ = model.successors(model.initial(), fully=False)
+    assert sorted(later.records[0][0] for later in successors) == ["MIGRATE", "MIGRATE", "STEP/erase"]

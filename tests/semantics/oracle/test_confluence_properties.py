@@ -11,6 +11,7 @@ import ainet
 from ainet.testing.strategies import arbitrary_programs, placements, scoped_workflows, workflows
 from ainet_semantics.explorer.identity import named_key, state_key
 from ainet_semantics.explorer.reductions.persistent import is_confluent
+from ainet_semantics.oracle.net import Faults
 from ainet_semantics.oracle.relation import enabled, find, network_faults
 from ainet_semantics.oracle.transition import RuleId
 
@@ -37,8 +38,8 @@ def test_linearity_is_preserved_by_every_rule():
     @settings(max_examples=max(500, settings().max_examples))
     @given((programs | scoped_workflows()).flatmap(placements), randoms)
     def holds(document, random):
-        for net, transitions in walk(start(document, duplicates=1, migrations=1), random):
-            for transition in transitions + network_faults(net)[:2]:
+        for net, transitions in walk(start(document, **dict.fromkeys(Faults._fields, 1)), random):
+            for transition in transitions + list({each.rule: each for each in network_faults(net)}.values()):
                 later = after(net, transition)
                 assert set(later.wires) == {port for cell in later.cells.values() for port in cell.ports}
                 assert all(later.wires[far] == port != far for port, far in later.wires.items())
