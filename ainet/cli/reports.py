@@ -145,7 +145,7 @@ def _spend_text(spend: Spend) -> Iterator[str]:
         for name, least in spend.least.items()
         if spend.greatest[name] != 0
     ]
-    yield f"A run spends {'; '.join(ranges) or 'nothing'}."
+    yield f"A run spends {'' if spend.is_tight else 'within '}{'; '.join(ranges) or 'nothing'}."
     if spend.unpriced:
         yield f"No cost is stated for {listing(spend.unpriced)}, so that is left out."
     if spend.schedule:

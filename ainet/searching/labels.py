@@ -9,9 +9,9 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ainet_semantics.explorer.identity import packets_text, placed
-from ainet_semantics.ir.agents import AMB, ERA, PENDING
+from ainet_semantics.ir.agents import AMB, ERA, PENDING, REQUEST
 from ainet_semantics.ir.tables import Graph, Kind
-from ainet_semantics.oracle.net import INTERFACE, Cell, Net, Packet, empty_net
+from ainet_semantics.oracle.net import ALL_SAFEGUARDS, INTERFACE, Cell, Net, Packet, empty_net
 from ainet_semantics.oracle.status import needs_all
 
 
@@ -42,8 +42,7 @@ class Labels:
         )
         if key not in self._numbers and may_add:
             delivered = tuple(seq for wire, seq in net.delivered if wire == name)
-            kind = _kind(cell, bool(packets or self._start.faults_left.migrations) and name != INTERFACE)
-            kind = kind._replace(is_unordered=self._symmetry and cell is not None and cell.agent is AMB)
+            kind = self._kind(cell, bool(packets))
             # A waiter with several inputs asks only where a cell is, unless it is Era, which it may remove.
             like = key if not cell or cell.agent is ERA else (cell.node, cell.in_flight)
             self._add(key, Piece(cell, packets, delivered, net.epochs.get(name, 0)), kind, like)
@@ -86,7 +85,7 @@ class Labels:
         return net
 
     def bare(self, ledger: int) -> Net:
-        sample = self.samples[ledger]
+        sample = self.samples[ledger] if ledger else empty_net(self._start.world)
         assert isinstance(sample, Net)
         return sample.copy()
 
@@ -109,6 +108,23 @@ class Labels:
             net.cells[name] = renamed(piece.cell)
         return net.cells.get(name)
 
+    def _kind(self, cell: Cell | None, has_packets: bool) -> Kind:
+        if cell is None:
+            return Kind(0, 0, acts_alone=True, uses_ledger=True)
+        agent, start = cell.agent, self._start
+        may_fail = has_packets or bool(start.faults_left.migrations and agent.principal)
+        # A state in which a cell has come to life twice is the last, so then every order counts.
+        uses_ledger = (may_fail and any(start.faults_left)) or start.world.safeguards != ALL_SAFEGUARDS
+        return Kind(
+            len(cell.ports),
+            agent.principal,
+            is_waiter=agent.waiter,
+            needs_all=needs_all(cell),
+            acts_alone=may_fail or agent is PENDING,
+            is_unordered=self._symmetry and agent is AMB,
+            uses_ledger=uses_ledger or (bool(start.accounts) and agent in (REQUEST, PENDING)),
+        )
+
     def _add(self, key: object, sample: Piece | Net, kind: Kind, like: object) -> None:
         self._on_new(kind, self._classes.setdefault(like, len(self.samples)))
         self._numbers[key] = len(self.samples)
@@ -117,15 +133,6 @@ class Labels:
 
 def names_of(net: Net) -> Iterator[int]:
     return iter(net.cells | net.packets if net.packets else net.cells)
-
-
-def _kind(cell: Cell | None, may_travel: bool) -> Kind:
-    if cell is None:
-        return Kind(0, 0, acts_alone=True)
-    agent = cell.agent
-    return Kind(
-        len(cell.ports), agent.principal, agent.waiter, needs_all(cell), may_travel or agent is PENDING
-    )
 
 
 def _ledger_key(bare: Net) -> object:

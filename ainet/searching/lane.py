@@ -23,6 +23,7 @@ from ainet_semantics.oracle.net import Net
 from .survey import CompiledSurvey
 
 _SLICES_FOR_SPEND = 40  # it cannot say what a run spends, so it lets the other search try first
+_SLICES_FOR_OTHER_REDUCTIONS = 6
 _MOST_SLICES_A_TURN = 32
 
 
@@ -39,6 +40,8 @@ def lane(expedition: Expedition, *, is_compiled: bool = True) -> Lane:
         return None
     if any(reductions) and is_weighed(start.world.program):
         yield from [None] * _SLICES_FOR_SPEND
+    elif _is_outdone(expedition):
+        yield from [None] * _SLICES_FOR_OTHER_REDUCTIONS
     for edges, usable in _attempts(reductions):
         name = f"compiled {edges} {[*map(int, usable)]}"
         if name in expedition.given_up:
@@ -70,8 +73,7 @@ def _attempts(reductions: Reductions) -> Iterable[tuple[Edges, Reductions]]:
 def _is_local(start: Net, reductions: Reductions) -> bool:
     """Each transition depends only on its own cells and on one ledger, and no verdict on a path's weight."""
     program, left = start.world.program, start.faults_left
-    bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
-    if any(cell.agent is SCOPE for body in bodies for cell in body.cells):
+    if SCOPE in program.written_agents:
         return False
     if program.undone_ops or has_limit_to_check(program) or left.crashes or left.partitions:
         return False
@@ -108,7 +110,11 @@ def _share(expedition: Expedition, survey: CompiledSurvey) -> int:
     """Most of the time; unless it mostly waits for the oracle, or the other search reduces more."""
     if survey.work > 2 * SLICE and 10 * survey.python_work > 9 * survey.work:
         return SLICE // 4
-    others = (each.model.meter for each in expedition.under_way.values() if isinstance(each, Survey))
-    if any(meter.has_guessed or meter.has_summarised for meter in others):
+    if _is_outdone(expedition):
         return SLICE
     return min(_MOST_SLICES_A_TURN * SLICE, max(3 * SLICE, 4 * (survey.work - survey.python_work)))
+
+
+def _is_outdone(expedition: Expedition) -> bool:
+    others = (each.model.meter for each in expedition.under_way.values() if isinstance(each, Survey))
+    return any(meter.has_guessed or meter.has_summarised for meter in others)

@@ -46,7 +46,7 @@ class Learner:
         rewrites = []
         for transition in [*offered, *faults]:
             self._model.meter.fired_cases.add(transition.case)
-            rewrite = self._rewrite(net, transition, partners, boundary)
+            rewrite = self._rewrite(net, transition, partners, boundary, bool(site.ledger))
             rewrites.append(
                 rewrite._replace(is_confluent=transition is confluent, is_fault=transition in faults)
             )
@@ -100,6 +100,7 @@ class Learner:
         transition: Transition,
         partners: Mapping[int, Cell],
         boundary: Sequence[tuple[int, int]],
+        has_ledger: bool,
     ) -> Rewrite:
         net = before.copy()
         transition.fire(net)
@@ -113,7 +114,7 @@ class Learner:
             [port for port, cell in partners.items() if cell.name not in kept],
             [self._labels.of_name(net, name) for name in new],
             [(ends[one], ends[other]) for one, other in net.wires.items() if one < other and one in ends],
-            self._labels.of_ledger(net),
+            self._labels.of_ledger(net) if has_ledger else 0,
             False,
             False,
         )

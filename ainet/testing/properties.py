@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from .build import Json
 from .chance import Chance
 
@@ -25,7 +27,7 @@ def stated_property(chance: Chance, *, document: Json) -> str:
     def place() -> str:
         return f" {chance.pick(['at', 'outside'])} {chance.pick(nodes)}" if nodes[1:] else ""
 
-    atoms = [lambda: "ended", lambda: f"exists({cells()}{place()})"]
+    atoms: list[Callable[[], str]] = [lambda: "ended", lambda: f"exists({cells()}{place()})"]
     atoms += [event, event, event, lambda: f"count({event()}) {comparison()}"] * bool(effects)
     atoms += [lambda: f"spent.usd {comparison()}"] * any("cost" in each for each in effects.values())
     atoms += [lambda: f'output("{chance.pick(net["free"])}" is {cells()})'] * bool(net.get("free"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..native.translation import Ints, Words
 from .cycles import LONGEST_EDGE, PARTLY, Cycles
-from .rewriting import CONFLUENT, FAULT, HALTS, NEEDS_ALL, NEEDS_ROOM, WAITER
+from .rewriting import CONFLUENT, FAULT, HALTS, NEEDS_ALL, NEEDS_ROOM, USES_LEDGER, WAITER
 
 AT_AN_END = 5
 
@@ -92,18 +92,15 @@ class Kernel(Cycles):
 
     def expand_those_awake(self, state: int, moves: int) -> None:
         """Of two moves that commute, the later need not be followed by the earlier: that state will come."""
-        for cell in range(self.cells):
-            self.asleep[cell] = self.asleep[cell] or 1
-        for move in range(moves):
-            if self.code[self.rewrites[move] + 1] != self.ledger:
-                self.asleep[self.subjects[move]] = 0
         at, last = self.edge_at, state
         for move in range(moves):
             must_lead_on = self.has_edges and move == moves - 1 and at == self.edge_at
-            if self.asleep[self.subjects[move]] != 2 or must_lead_on:
+            if not self.asleep[self.subjects[move]] or must_lead_on:
+                self.contested = self.kind[self.label[self.subjects[move]]] & USES_LEDGER
                 self.next_round()
                 self.fire(move)
-                mover = self.subjects[move] if self.ledger == self.saved_ledger else 0
+                # The state that would make a fault in its place may be an end, and make none.
+                mover = 0 if self.code[self.rewrites[move]] & FAULT else self.subjects[move]
                 later = 0 if self.stop else self.discover(state, mover)
                 if self.stop:
                     return

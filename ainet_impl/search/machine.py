@@ -132,6 +132,7 @@ class Machine:
             rewriting.ACTS_ALONE,
             rewriting.HALTS,
             rewriting.UNORDERED,
+            rewriting.USES_LEDGER,
         )
         kernel.size.append(kind.ports)
         kernel.inputs.append(kind.inputs)
@@ -254,7 +255,8 @@ class Machine:
             partners = {
                 port: kernel.label[kernel.owner[kernel.peer[kernel.first[cell] + port]]] for port in ports
             }
-            return Site(kernel.label[cell], kernel.ledger, partners, kernel.asked_key)
+            ledger = kernel.ledger if kernel.kind[kernel.label[cell]] & rewriting.USES_LEDGER else 0
+            return Site(kernel.label[cell], ledger, partners, kernel.asked_key)
         if kernel.stop == TOO_MANY_STATES:
             raise Cutoff(f"the search reached its bound of {kernel.most_states:,} states")
         if kernel.stop == TOO_MANY_CELLS:

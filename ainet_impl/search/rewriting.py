@@ -1,7 +1,7 @@
 """One net in arrays, and the rewrites that a table offers for it.
 
-A *site* is a cell with what faces it. The table gives its rewrites, as a place in `code`:
-their number, and the place of each. There a rewrite has its flags; the next ledger; the subject's ports whose
+A *site* is a cell with what faces it. The table gives its place in `code`, which has the number of its
+rewrites and the place of each. A rewrite has its flags; the next ledger, or 0; the subject's ports whose
 partners it removes; the labels of its new cells; and its wires. Each of the last three starts with a count.
 An end of a wire is a new port, counted from 0, or else `-1 - (owner << 32 | port)`: owner 0 is the subject,
 and owner i + 1 the partner on its port i.
@@ -12,7 +12,7 @@ from __future__ import annotations
 from ..native.translation import Ints, Words, mix
 
 # What is known of a label.
-WAITER, NEEDS_ALL, ACTS_ALONE, HALTS, UNORDERED = 1, 2, 4, 8, 16
+WAITER, NEEDS_ALL, ACTS_ALONE, HALTS, UNORDERED, USES_LEDGER = 1, 2, 4, 8, 16, 32
 # Of a rewrite.
 CONFLUENT, FAULT = 1, 2
 # Which site of a cell with several inputs. Any other is the number of one input, counted from 1.
@@ -105,7 +105,8 @@ class Rewriting:
                 self.offer(cell, WITH_ALL, classes | -1 << 63)
 
     def offer(self, cell: int, site: int, key: int) -> None:
-        place = self.sites[self.site_slot(self.label[cell] << 32 | self.ledger, key) + 2]
+        ledger = self.ledger if self.kind[self.label[cell]] & USES_LEDGER else 0
+        place = self.sites[self.site_slot(self.label[cell] << 32 | ledger, key) + 2]
         if not place:
             self.stop, self.asked_cell, self.asked_site, self.asked_key = UNKNOWN_SITE, cell, site, key
         elif self.moves + self.code[place] > self.move_room:
@@ -118,7 +119,7 @@ class Rewriting:
     def fire(self, move: int) -> None:
         subject, at = self.subjects[move], self.rewrites[move]
         port, new_port = self.first[subject], self.ports
-        self.ledger, self.label[subject] = self.code[at + 1], 0
+        self.ledger, self.label[subject] = self.code[at + 1] or self.ledger, 0
         at += 2
         for index in range(self.code[at]):
             self.label[self.owner[self.peer[port + self.code[at + 1 + index]]]] = 0

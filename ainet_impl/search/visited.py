@@ -30,7 +30,8 @@ class Visited(Rewriting):
     state_room: int
     most_states: int
 
-    asleep: Bytes  # by cell: 2 if its moves lead only where an earlier state's do; 1 if they may come to
+    asleep: Bytes  # by cell: its moves lead only where those of an earlier state do
+    contested: int  # USES_LEDGER, if the move just made does
     queue: Bytes
     read_at: int
     write_at: int
@@ -152,7 +153,8 @@ class Visited(Rewriting):
             label, first = self.label[cell], self.first[cell]
             if not label:
                 continue
-            is_asleep = mover and self.touched_in[cell] != self.round and self.asleep[cell] > (cell > mover)
+            commutes = mover and self.touched_in[cell] != self.round and not self.kind[label] & self.contested
+            is_asleep = commutes and (cell < mover or self.asleep[cell])
             at, self.order[cell] = self.put(at, label << 1 | is_asleep), written - first
             for port in range(first, first + self.size[label]):
                 far = self.peer[port]
@@ -166,7 +168,7 @@ class Visited(Rewriting):
         self.cells, self.ports, self.live = 0, 0, 0
         for cell in range(self.take()):
             label, first = self.take(), self.ports
-            self.asleep[cell] = (label & 1) << 1
+            self.asleep[cell] = label & 1
             self.add(label >> 1)
             for port in range(first, self.ports):
                 back = self.take()

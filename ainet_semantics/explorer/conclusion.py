@@ -11,6 +11,7 @@ from ..explaining.cells import case_text
 from ..ir.results import FAULTS
 from ..oracle.net import Net
 from ..oracle.transition import Identity
+from . import supersets
 from .expedition import Question
 from .money import budgets, spending
 from .results import Exploration, Verdict
@@ -22,6 +23,7 @@ def conclude(
     start: Net, question: Question, survey: Survey, scouted: Mapping[str, Sequence[Identity]]
 ) -> Exploration:
     """Raises TooCoarse."""
+    supersets.confirm(survey)
     if balances := budgets.confirm(survey, must_terminate=question.must_terminate):
         possible = {key for vertex, key in survey.ends.items() if balances.is_reached(vertex)}
         free_loop = balances.free_loop()
@@ -35,8 +37,8 @@ def conclude(
         trace := spending.endless(start, survey) or spending.past_limit(start, survey)
     ):
         result = structs.replace(result, verdict="violation", counterexample=trace, cycle=None)
-    if isinstance(survey.model, budgets.Lenient):
-        return budgets.with_real_outcomes(start, survey, result, question.max_outcomes)
+    if survey.model.is_superset:
+        return supersets.with_real_outcomes(start, survey, result, question.max_outcomes)
     # The answers that it has forgotten may not have been paid for yet.
     return (
         result
@@ -75,7 +77,7 @@ def summary(
     found: Findings[Any], question: Question, verdict: Verdict, only: Collection[bytes] | None = None
 ) -> Exploration:
     states, transitions, _ = found.counts
-    is_real = not isinstance(found.model, budgets.Lenient)
+    is_real = not found.model.is_superset
     program = found.model.start.world.program
     cases = ((rule, case) for rule in program.rules.values() if not rule.implicit for case in rule.cases)
     unfired = (case_text(program, *each) for each in cases if each[1] not in found.model.meter.fired_cases)

@@ -77,10 +77,9 @@ class _Deciding(Survey):
 
 
 def _can_decide(program: Program) -> bool:
-    bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
     deciders = ("Select", "Amb", "Cancel", SCOPE.name)
     has_budget = root_policy(program.document.net.budget) is not None
-    return has_budget or any(cell.agent.name in deciders for body in bodies for cell in body.cells)
+    return has_budget or any(agent.name in deciders for agent in program.written_agents)
 
 
 def _sample_runs(start: Net) -> Confluence | None:

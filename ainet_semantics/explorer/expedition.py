@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Generator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
@@ -13,9 +13,9 @@ from ..oracle.net import ALL_SAFEGUARDS, Net
 from .reductions import ALL, NONE, Reductions
 from .reductions.offers import Observer
 from .search.model import NetModel
-from .search.search import Misled, TooCoarse
+from .search.search import Misled, TooCoarse, TooWide
 from .search.survey import Findings, Survey
-from .search.watchdog import Watchdog
+from .search.watchdog import Watchdog, Watched
 from .search.weights import has_limit_to_check
 
 # In units of work, of which a second has about 200,000.
@@ -37,15 +37,14 @@ class Question(Struct, frozen=True, kw_only=True):
         return any(each.kind == "terminates" for each in self.properties)
 
 
-class Attempt(NamedTuple):
-    """It is given up after so much work, or at a state with more moves than that."""
+class Plan(NamedTuple):
+    """Models, in the order in which to try them. The last exact one always stands."""
 
-    model: type[NetModel]
-    patience: float = math.inf
-    widest: float = math.inf
+    exact: Sequence[type[NetModel]]
+    supersets: Sequence[type[NetModel]] = ()  # for when the exact ones are too wide
 
 
-class Storable(Protocol):
+class Storable(Watched, Protocol):
     def stored(self) -> Any:
         """As plain data."""
 
@@ -69,36 +68,32 @@ class Expedition:
     def pursue(
         self,
         lane: str,
-        plan: Sequence[Attempt],
+        plan: Plan,
         reductions: Reductions,
         survey_of: Callable[[NetModel], SurveyT],
         settle: Callable[[SurveyT], Generator[None, None, ResultT]],
         observer: Observer | None = None,
     ) -> Generator[None, None, ResultT]:
-        """The result of the first attempt that stands. The last one, with the plainest reductions, must."""
+        """The result of the first search that stands."""
         plainest = reductions.without("guesses", "delay", "subnets", "symmetry")
-        for number, attempt in enumerate(plan):
+        hasty = [(each, True) for each in plan.exact] if plan.supersets else []
+        for model_class, is_hasty in [*hasty, *((each, False) for each in (*plan.supersets, *plan.exact))]:
+            stem = f"{lane} {model_class.__name__}"
             for usable in dict.fromkeys([reductions, reductions.without("guesses"), plainest]):
-                name = f"{lane} {number} {[*map(int, usable)]}"
-                if self.given_up & {name, f"{lane} {number}"}:
+                name = f"{stem} {[*map(int, usable)]}"
+                if self.given_up & {name, stem, f"{lane} hasty" if is_hasty else ""}:
                     continue
-
-                def new(attempt: Attempt = attempt, usable: Reductions = usable) -> SurveyT:
-                    model = attempt.model(self.origin(usable), self.watchdog, usable, observer)
-                    model.patience, model.widest = attempt.patience, attempt.widest
-                    return survey_of(model)
-
-                survey = self.begun(name, new)
+                model = partial(model_class, self.origin(usable), self.watchdog, usable, observer)
+                survey = self.begun(name, lambda model=model: survey_of(model()))  # type: ignore[misc]
+                survey.model.is_hasty = is_hasty
                 try:
                     return (yield from settle(survey))
-                except (Misled, TooCoarse) as why:
-                    if survey.cutoff:  # a checkpoint may yet go on with it
+                except (Misled, TooCoarse, TooWide) as why:
+                    if survey.cutoff and isinstance(why, TooCoarse):  # a checkpoint may yet go on with it
                         self.watchdog.searches.remove(survey)
-                    else:
-                        self.given_up.add(name if isinstance(why, Misled) else f"{lane} {number}")
-                        self.drop(name, survey)
-                    if isinstance(why, TooCoarse):
                         break
+                    self.given_up.add({Misled: name, TooCoarse: stem, TooWide: f"{lane} hasty"}[type(why)])
+                    self.drop(name, survey)
         raise AssertionError("the oracle does not bear out a search")
 
     def origin(self, reductions: Reductions) -> Net:

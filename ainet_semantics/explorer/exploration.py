@@ -9,10 +9,10 @@ from typing import Any, TypeAlias, TypeVar
 from msgspec import structs
 
 from ..ir.formulas import Property
+from . import supersets
 from .chance.scouting import Scout
 from .conclusion import conclude
 from .expedition import Expedition
-from .money import budgets
 from .properties import checking
 from .reductions import Reductions
 from .reductions.symmetry import may_have_symmetry
@@ -95,7 +95,9 @@ def _verdict(expedition: Expedition, accelerated: Callable[[Expedition], Lane] |
         if not turn and accelerated:
             lanes = {"compiled": accelerated(expedition), **lanes}
         yield
-    return max(cut_short, key=lambda each: (bool(each.counterexample), each.states))
+    best = max(cut_short, key=lambda each: (bool(each.counterexample), each.states))
+    states, transitions, _ = max(each.counts for each in expedition.under_way.values())
+    return structs.replace(best, states=states, transitions=transitions)
 
 
 def in_python(expedition: Expedition, reductions: Reductions, scout: Scout) -> Lane:
@@ -112,7 +114,7 @@ def in_python(expedition: Expedition, reductions: Reductions, scout: Scout) -> L
                 return conclude(expedition.start, question, survey, scout.faults)
             yield
 
-    plan = budgets.plan(expedition.start.world.program, reductions)
+    plan = supersets.plan(expedition.start.world.program, reductions)
     name = "symmetric" if reductions.symmetry else "exact"
     return expedition.pursue(
         name, plan, reductions, lambda model: Survey(model, max(1, question.max_outcomes)), settle

@@ -21,6 +21,7 @@ class Spend(Struct, frozen=True):
     greatest: dict[str, Number | None]
     schedule: tuple[str, ...]  # the answers and decisions of a run that spends the most money
     unpriced: tuple[str, ...]  # ops that count as free, since they state no cost
+    is_tight: bool = True  # or else no run is outside these figures, but none may reach them
 
 
 class PropertyResult(Struct, frozen=True):

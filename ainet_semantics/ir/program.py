@@ -73,6 +73,18 @@ class Program(Struct, frozen=True, eq=False, dict=True):
         """Those that another op compensates for."""
         return frozenset(effect.undoes for effect in self.document.effects.values() if effect.undoes)
 
+    @cached_property
+    def unrepeatable_ops(self) -> frozenset[str]:
+        """Those that do harm if they are performed twice."""
+        effects = self.document.effects.items()
+        return frozenset(op for op, effect in effects if effect.kind == "call" and not effect.idempotent)
+
+    @cached_property
+    def written_agents(self) -> frozenset[Agent]:
+        """Those of the cells in its net and its rules."""
+        bodies = [self.net, *(case.body for rule in self.rules.values() for case in rule.cases)]
+        return frozenset(cell.agent for body in bodies for cell in body.cells)
+
     def capabilities(self) -> list[Template]:
         """No rule creates an Effect, so these are all that the program can ever call."""
         return [cell for cell in self.net.cells if cell.agent is EFFECT]

@@ -16,6 +16,7 @@ class Kind(NamedTuple):
     acts_alone: bool = False  # it may have a transition while nothing faces it
     halts: bool = False  # of a ledger: a state with it is a violation
     is_unordered: bool = False  # its two inputs may be swapped
+    uses_ledger: bool = False  # if not, its sites and their rewrites have the ledger 0
 
 
 class Graph(NamedTuple):

@@ -185,8 +185,7 @@ def may_be_doubted(net: Net, cell: Cell) -> bool:
     """After a crash, an idempotent call is just sent again under the same key."""
     if not net.faults_left.crashes or cell.agent is not PENDING or cell.hung or cell.in_doubt:
         return False
-    effect = net.world.program.document.effects[str(cell.data["op"])]
-    return effect.kind == "call" and not effect.idempotent
+    return cell.data["op"] in net.world.program.unrepeatable_ops
 
 
 def _is_cut_off(net: Net, packet: Packet) -> bool:

@@ -70,7 +70,6 @@ def _in_other_attempts(net: Net, one: Deed, other: Deed) -> bool:
 
 
 def _attempts(net: Net, deed: Deed) -> dict[int, int | None]:
-    effect = net.world.program.document.effects[deed.op]
-    if effect.idempotent or effect.kind != "call":
+    if deed.op not in net.world.program.unrepeatable_ops:
         return {}
     return attempts(deed.scopes, lambda scope: net.accounts[scope].policy)

@@ -10,7 +10,7 @@ from ainet_semantics.explorer import exploration
 from ainet_semantics.explorer.chance.scouting import Scout
 from ainet_semantics.explorer.expedition import Expedition, Question
 from ainet_semantics.explorer.reductions import Reductions, guesses
-from ainet_semantics.explorer.search import survey
+from ainet_semantics.explorer.search import model, survey
 from ainet_semantics.explorer.search.watchdog import Bounds, Watchdog
 
 
@@ -41,9 +41,10 @@ def compiled(document, names, *, is_compiled=True, **options):
 
 
 @contextmanager
-def as_if_large():
+def as_if_large(*, is_wide=False):
     """What is kept for large nets is used on any."""
     with (
+        mock.patch.multiple(model, _LEAST_WIDTH=0 if is_wide else 99, _PATIENCE=-1),
         mock.patch.object(guesses, "_LEAST_RIVALS", 1),
         mock.patch.object(survey, "_WORK_WITH_EVERY_STATE_JUDGED", 0),
     ):
@@ -59,6 +60,9 @@ def assert_agrees(result, expected):
         assert set(result.unfired_rules) <= set(expected.unfired_rules)
     else:
         assert (found, result.outcome_count) == (outcome_set(expected), expected.outcome_count)
-    if result.spend and result.verdict == "ok":
+    if result.spend and not result.spend.is_tight:
+        assert all(result.spend.least[name] <= least for name, least in expected.spend.least.items())
+        assert all(result.spend.greatest[name] >= most for name, most in expected.spend.greatest.items())
+    elif result.spend and result.verdict == "ok":
         assert result.spend.least.items() <= expected.spend.least.items()
         assert result.spend.greatest.items() <= expected.spend.greatest.items()

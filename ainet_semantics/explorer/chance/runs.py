@@ -34,10 +34,19 @@ def run_at_random(
     given, steps = dict(answers or {}), list[Identity]()
     faults, fault_rate = random.Random(seed), chance.choice([0.02, 0.1, 0.3])
 
+    effects, is_patient = start.world.program.document.effects, chance.random() < 0.5
+    timers: dict[int, bool] = {}  # whether each may ring: in a patient run, once all else is quiet
+
     def is_allowed(transition: Transition) -> bool:
         pending = transition.cells[0]
         if transition.rule not in _ANSWERS or pending.hung:
             return True
+        if (
+            is_patient
+            and effects[str(pending.data["op"])].kind == "timer"
+            and not timers.setdefault(pending.name, False)
+        ):
+            return False
         count = len(net.world.answers(net, pending))
         if pending.name not in given:
             given[pending.name] = 0 if count == 1 or chance.random() < luck else chance.randrange(1, count)
@@ -55,6 +64,7 @@ def run_at_random(
         for transition in schedule(net, seed + len(steps), is_allowed):
             if len(steps) == most_steps or net.second_copies or monitors.repeated(net):
                 net.touched.clear()
+                timers.clear()
                 break
             if len(steps) % _STEPS_BETWEEN_CHECKS == 0:
                 check()
@@ -62,5 +72,8 @@ def run_at_random(
                 strike(transition)
                 break
             steps.append(transition.identity)
+        if not net.touched and (held := [name for name, may_ring in timers.items() if not may_ring]):
+            timers[due := faults.choice(held)] = True
+            net.touched.append(due)
     transitions = enabled(net)
     return RandomRun(steps, net, judge(net, transitions), not transitions, given)

@@ -4,24 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import count
 from typing import Any
 
 from msgspec import structs
 
 from ...ir.costs import Cost, Policy, root_policy
-from ...ir.limits import Cutoff
 from ...ir.program import Program
 from ...ir.values import Number
 from ...oracle.names import ROOT
 from ...oracle.net import Account, Net
-from ..chance.runs import run_at_random
-from ..expedition import SLICE, Attempt
 from ..reductions import Reductions
-from ..results import Exploration
 from ..search.graph import Vertex, components
 from ..search.model import Move, NetModel, State
-from ..search.outcomes import Outcomes
 from ..search.search import TooCoarse
 from ..search.survey import Survey
 from ..search.weights import Weight, has_limit_to_check
@@ -30,12 +24,9 @@ from .balances import Balances
 
 # A loop that only the budget ends has no end without it. So the search gives up this far past the limit.
 _OVERDRAFT = 4
-_WIDEST = 14  # moves; each doubles the states, at least
-_STEPS_OF_SAMPLES = 150_000
-_FRUITLESS_SAMPLES = 400
 
 
-class _WithoutBalance(NetModel):
+class WithoutBalance(NetModel):
     limit: Decimal | None = None
 
     def __init__(self, start: Net, *others: Any) -> None:
@@ -50,7 +41,7 @@ class _WithoutBalance(NetModel):
         return any(limit is not None and amount > limit * factor for limit, amount in pairs)
 
 
-class Ample(_WithoutBalance):
+class Ample(WithoutBalance):
     """No call is denied. That is right if no run asks for more than the budget has."""
 
     def successors(self, state: State, *, fully: bool) -> tuple[Iterable[State], bool]:
@@ -59,7 +50,7 @@ class Ample(_WithoutBalance):
         return super().successors(state, fully=fully)
 
 
-class Open(_WithoutBalance):
+class Open(WithoutBalance):
     """Any call may start or be denied. `Balances` then says which of these runs are real."""
 
     limit = Decimal("Infinity")
@@ -78,37 +69,27 @@ class Open(_WithoutBalance):
         return state
 
 
-class Lenient(_WithoutBalance):
-    """Any call may be denied, whatever the others do. It has all real runs, so what it rules out is out."""
+def exact_models(
+    program: Program, reductions: Reductions, *, for_a_property: bool = False
+) -> list[type[NetModel]]:
+    if not (reductions.budgets and can_run_out(program)):
+        return [NetModel]
+    return [Ample, NetModel] if for_a_property or has_limit_to_check(program) else [Ample, Open, NetModel]
 
-    may_deny = True
 
-
-def plan(program: Program, reductions: Reductions, *, for_a_property: bool = False) -> list[Attempt]:
-    """The last always stands."""
+def can_run_out(program: Program) -> bool:
     policy = root_policy(program.document.net.budget) or Policy()
-    is_priced = any(effect.cost for effect in program.document.effects.values())
-    if not reductions.budgets or not is_priced or policy[:2] == (None, None):
-        return [Attempt(NetModel)]
-    if has_limit_to_check(program):
-        return [Attempt(Ample), Attempt(NetModel)]
-    exact: list[type[NetModel]] = [NetModel] if for_a_property else [Open, NetModel]
-    hasty = [Attempt(each, 40 * SLICE, _WIDEST) for each in exact]
-    return [Attempt(Ample), *hasty, Attempt(Lenient, 100 * SLICE), *map(Attempt, exact)]
+    return policy[:2] != (None, None) and any(effect.cost for effect in program.document.effects.values())
 
 
 def confirm(survey: Survey, *, must_terminate: bool) -> Balances | None:
     """Raises TooCoarse. With Balances, the search has found no fault, and they tell its real part."""
     confirm_ample(survey)
     model, cycles = survey.model, survey.search.cycles()
-    if not isinstance(model, Open | Lenient):
+    if not isinstance(model, Open):
         return None
-    if survey.faults or (cycles and (must_terminate or isinstance(model, Lenient))):
+    if survey.faults or not survey.finished or (cycles and must_terminate):
         raise TooCoarse
-    if not survey.finished:
-        raise TooCoarse
-    if isinstance(model, Lenient):
-        return None
     unlimited = [part for part, limit in enumerate(model.policy[:2]) if limit is None]
 
     def is_paid_from_no_budget(weight: Weight) -> int:
@@ -137,41 +118,6 @@ def confirm_ample(survey: Survey) -> None:
         )
         if model.exceeds(Cost(*most).plus(model.weight_at_start.span.asked)):
             raise TooCoarse
-
-
-def with_real_outcomes(start: Net, survey: Survey, result: Exploration, max_outcomes: int) -> Exploration:
-    """Those of random runs. They are all there are, if each other end of a Lenient search costs too much."""
-    model = survey.model
-    assert isinstance(model, Lenient)
-    assert model.weight_at_start
-    first, root = model.weight_at_start.span.least, survey.search.root
-    least = [paths.lightest(root, lambda weight, part=part: weight.span.least[part]) for part in (0, 1)]  # type: ignore[misc]
-    affordable = {
-        key
-        for end, key in survey.ends.items()
-        if not model.exceeds([least[part][end] + first[part] for part in (0, 1)])
-    }
-    possible, real = survey.outcomes.count(affordable), Outcomes(max_outcomes)
-    wanted = possible if possible <= max(max_outcomes, _FRUITLESS_SAMPLES) else max_outcomes
-    steps_left, last_find = _STEPS_OF_SAMPLES, 0
-    for seed in count():
-        if real.count() >= wanted or steps_left <= 0 or seed > last_find + _FRUITLESS_SAMPLES:
-            break
-        try:
-            run = run_at_random(start, seed, _STEPS_OF_SAMPLES, model.watchdog.check)
-        except Cutoff:
-            break
-        steps_left -= len(run.steps)
-        if run.has_ended and run.finding and run.finding.status != "violation":
-            known = real.count()
-            real.add(run.net, run.finding.status, lambda: None)
-            last_find = seed if real.count() > known else last_find
-    return structs.replace(
-        result,
-        outcomes=real.listed(max_outcomes),
-        outcome_count=real.count(),
-        more_outcomes_may_exist=real.count() < possible or model.meter.has_forgotten,
-    )
 
 
 def _most_asked(order: Sequence[Sequence[Vertex]], part: int) -> Number:

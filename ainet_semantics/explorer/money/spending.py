@@ -8,7 +8,7 @@ from msgspec import UNSET, structs
 
 from ...explaining.cells import cost_text, usd_text
 from ...explaining.steps import step_text
-from ...ir.costs import total
+from ...ir.costs import Policy, root_policy, total
 from ...ir.values import Number, number
 from ...oracle.net import Net
 from ...oracle.transition import Identity
@@ -32,7 +32,7 @@ def of_runs(start: Net, survey: Survey) -> Spend | None:
     greatest: dict[str, Number | None] = {}
     schedule: Sequence[Edge] | None = None
     for part, name in enumerate(Amounts._fields):
-        lengths = paths.lightest(order[0][0], lambda weight, part=part: weight.span.least[part])  # type: ignore[misc]
+        lengths = paths.lightest(order[0][0], least_of(name))
         least[name] = number(
             min(add(lengths[end], _off_edges(survey, end).least[part]) for end in survey.ends)
         )
@@ -41,7 +41,12 @@ def of_runs(start: Net, survey: Survey) -> Spend | None:
             greatest[name], path = _heaviest(survey, order, name, list(survey.ends))
             if schedule is None and greatest[name] and name in ("usd", "tokens"):
                 schedule = path
-    return _spend(start, survey, least, greatest, schedule)
+    if not survey.model.is_superset:
+        return _spend(start, survey, least, greatest, schedule)
+    limits = root_policy(start.world.program.document.net.budget) or Policy()
+    for name, limit in zip(("usd", "tokens"), limits, strict=False):
+        greatest[name] = min(each for each in (greatest[name], limit) if each is not None)
+    return structs.replace(_spend(start, survey, least, greatest, None), is_tight=False)
 
 
 def within(start: Net, survey: Survey, balances: Balances) -> Spend:
@@ -112,6 +117,11 @@ def _steps(survey: Survey, path: Sequence[Edge]) -> list[Identity]:
         [survey.search.root, *(edge.end for edge in path)], [edge.weight for edge in path]
     )
     return [step for part in parts for step in part]
+
+
+def least_of(name: str) -> Measure:
+    part = Amounts._fields.index(name)
+    return lambda weight: weight.span.least[part]
 
 
 def _most(name: str) -> Measure:

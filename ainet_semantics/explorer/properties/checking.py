@@ -10,6 +10,7 @@ from ...files.diagnostics import quote
 from ...ir.formulas import Formula, Property, eventually, negated
 from ...ir.limits import Cutoff
 from ...oracle.net import Net
+from .. import supersets
 from ..expedition import SLICE, Expedition
 from ..money import budgets
 from ..reductions import NONE, Reductions
@@ -65,7 +66,7 @@ def check(expedition: Expedition, stated: Property) -> Generator[None, None, Pro
     goals = {"": goal_of(stated)} | {text: eventually(formula) for text, formula in stated.premises}
     observer = PropertyObserver(stated, goals.values())
     reductions = _that_preserve(observer, expedition.reductions, expedition.start)
-    plan = budgets.plan(expedition.start.world.program, reductions, for_a_property=True)
+    plan = supersets.plan(expedition.start.world.program, reductions, for_a_property=True)
 
     def attempt(has_threads: bool) -> Generator[None, None, PropertyResult]:
         def survey_of(model: NetModel) -> _Watching:
@@ -154,7 +155,7 @@ def _replayed(start: Net, survey: Survey, stated: Property, witness: Witness) ->
     except NotEnabled:
         if type(survey.model) is NetModel:
             raise
-        raise TooCoarse from None  # the budget does not allow this run
+        raise TooCoarse from None  # a budget or a cancellation does not allow this run
     if trace is None:
         raise Misled
     return trace

@@ -12,6 +12,7 @@ class Reductions(NamedTuple):
     subnets: bool = False  # a part that hangs by one wire, or by none, is searched by itself
     guesses: bool = False  # the winner of a race is picked first
     budgets: bool = False  # the balance of the net's budget is kept out of the state
+    supersets: bool = False  # calls that contend for a scope are taken as if each could have it either way
     symmetry: bool = False  # the inputs of an Amb, or of a last Join, are interchangeable
 
     def without(self, *names: str) -> Reductions:

@@ -33,6 +33,7 @@ from .undecided import (
 )
 
 _ANSWERS = ("EFF-DONE", "EFF-FAIL")
+_AFTER_CANCELLING = ("EFF-DENY/cancelled", "EFF-CANCEL/scope", "EFF-CANCEL/late")
 _MOST_REMEMBERED = 10_000
 
 
@@ -51,13 +52,23 @@ class Observer(Protocol):
 
 
 class Offers:
-    """With `may_deny`, a call that has a price may always be denied."""
+    """With `may_deny`, a call that has a price may always be denied.
+
+    With `is_racy`, each call in a cancelled scope may go on as if the cancellation were still to come.
+    """
 
     def __init__(
-        self, program: Program, *, delay: bool, may_deny: bool = False, observer: Observer | None = None
+        self,
+        program: Program,
+        *,
+        delay: bool,
+        may_deny: bool = False,
+        is_racy: bool = False,
+        observer: Observer | None = None,
     ) -> None:
         self.observer = observer
         self._program, self._delay, self._may_deny = program, delay, may_deny
+        self._is_racy = is_racy
         self._era_has_rules = any(ERA in pair for pair in program.rules)
         self._has_gap: dict[str, bool] = {}
         self._answers: dict[Cell, list[Transition]] = {}
@@ -71,11 +82,15 @@ class Offers:
         if cell and cell.agent is PENDING and not (cell.scopes or cell.in_flight or net.packets):
             return [*self._answers_of(net, cell), *effects.cancel(net, cell)]
         offered = enabled_at(net, name)
+        if self._is_racy and offered and offered[-1].rule in _AFTER_CANCELLING:
+            offered[:0] = (
+                each for each in enabled_at(_uncancelled(net, offered[-1]), name) if not each.packet
+            )
         if cell and cell.agent is PENDING:
             return self._delayed(net, cell, offered)
-        if self._may_deny and offered and offered[-1].rule == "EFF-REQ" and any(offered[-1].price[:2]):
-            request, effect = offered[-1].cells
-            offered.append(effects.deny("EFF-DENY", request, effect, offered[-1].price))
+        if self._may_deny and offered and offered[0].rule == "EFF-REQ" and any(offered[0].price[:2]):
+            request, effect = offered[0].cells
+            offered.append(effects.deny("EFF-DENY", request, effect, offered[0].price))
         return offered
 
     def confluent(self, net: Net, offered: Sequence[Transition]) -> Transition | None:
@@ -85,6 +100,8 @@ class Offers:
             return None
         if self.observer and self.observer.minds_order_of(net, first):
             return None
+        if self._is_racy and first.rule == "STEP/cancel":
+            return first
         if first.rule in _ANSWERS:
             return first if self._delay and self._is_sure_to_end(net, first) else None
         return first if persistent.is_confluent(net, first) else None
@@ -163,6 +180,13 @@ class Offers:
         return [one, *(each for each in offered if each.rule not in _ANSWERS)]
 
 
+def _uncancelled(net: Net, transition: Transition) -> Net:
+    scopes = transition.cells[-1].scopes
+    return structs.replace(
+        net, accounts={each: structs.replace(net.accounts[each], cancelled=False) for each in scopes}
+    )
+
+
 def _leaves_a_trace(net: Net, pending: Cell) -> bool:
     """Which answer it gets matters to a budget or a monitor."""
     effect = net.world.program.document.effects[str(pending.data["op"])]
@@ -170,7 +194,7 @@ def _leaves_a_trace(net: Net, pending: Cell) -> bool:
     return (
         bool(effect.cost and ledger.budgets(net, pending.scopes))
         or persistent.compensates(net, pending)
-        or (is_retried and effect.kind == "call" and not effect.idempotent)
+        or (is_retried and pending.data["op"] in net.world.program.unrepeatable_ops)
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from ...ir.agents import PENDING, WATCH
 from ...oracle import ledger
@@ -39,21 +39,34 @@ def compensates(net: Net, cell: Cell) -> bool:
 def persistent_set(
     net: Net, choices: Mapping[int, Sequence[Transition]], in_order: Collection[int] = ()
 ) -> Collection[int]:
-    """A few of the subjects, to whose choices no run of the other cells can add. The oldest win a tie.
+    """A few of the subjects, to whose choices no run of the other cells can add.
 
     Those that are `in_order` can be taken only together with all the others.
     """
     holders = _holders(net) if net.accounts else {}
     best: Collection[int] = choices.keys()
     tried: set[int] = set()
-    for subject, offered in choices.items():
+    for subject in _by_demand(net, choices) if len(best) > 1 else ():
         if len(best) == 1:
             break
         # Calls that share a budget lead to one another, so one of them stands for all.
-        if tried.isdisjoint(shared := _stakes(net, offered[0])[0]):
+        if tried.isdisjoint(shared := _stakes(net, choices[subject][0])[0]):
             tried.update(shared)
             best = _closure(net, subject, choices, holders, in_order, len(best)) or best
     return best
+
+
+def _by_demand(net: Net, subjects: Collection[int]) -> Iterator[int]:
+    """First those that the outputs wait for, depth first: one branch then ends before the next has begun."""
+    seen = {INTERFACE}
+    to_follow = [net.wires[port][0] for port in reversed(net.cells[INTERFACE].ports)]
+    while to_follow:
+        if (name := to_follow.pop()) not in seen:
+            seen.add(name)
+            if name in subjects:
+                yield name
+            to_follow += reversed(list(awaited(net, net.cells[name])))
+    yield from (name for name in subjects if name not in seen)
 
 
 def _stakes(net: Net, transition: Transition) -> tuple[list[int], list[int]]:

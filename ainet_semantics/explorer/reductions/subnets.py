@@ -20,7 +20,7 @@ from ...oracle import ledger
 from ...oracle.names import ROOT, child_name
 from ...oracle.net import INTERFACE, Cell, Net
 from ...oracle.transition import Transition
-from ..identity import state_key
+from ..identity import placed, state_key
 from ..search.graph import Vertex, components
 from ..search.search import Search
 from ..search.weights import NOTHING, Span, either, together
@@ -54,7 +54,7 @@ class Subnets:
 
     def __init__(self, model: NetModel, inner: Callable[[Net], NetModel]) -> None:
         self._model, self._inner = model, inner
-        self._known: dict[tuple[bytes, tuple[int, ...]], _Summary | None] = {}
+        self._known: dict[object, _Summary | None] = {}
         self._depth = 0
         self._wasted = 0  # work on parts that were unfit, in this look
         self._next_look = 0  # in units of work
@@ -84,11 +84,15 @@ class Subnets:
         return _replacing(found) if found else None
 
     def _summary_of(self, net: Net, part: Part, holders: Counter[int]) -> _Summary | None:
-        own = Counter(scope for cell in part.cells for scope in _live_scopes(net, cell)) if net.accounts else {}
+        own = (
+            Counter(scope for cell in part.cells for scope in _live_scopes(net, cell)) if net.accounts else {}
+        )
         if any(holders[scope] > count for scope, count in own.items()):
             return None
         alone = _by_itself(net, part)
-        key = state_key(alone), tuple(cell.name for cell in part.cells)
+        # Names are part of it, since the steps that it gives are those of the oracle.
+        cells = tuple((cell.name, placed(cell), cell.scopes) for cell in part.cells)
+        key = cells, tuple(alone.wires.values()), tuple(alone.accounts.values())
         if key not in self._known:
             work = self._model.meter.work
             self._depth += 1
@@ -225,5 +229,6 @@ def _scopes(cell: Cell) -> tuple[int, ...]:
 def _live_scopes(net: Net, cell: Cell) -> Iterator[int]:
     """Those through which one holder can affect another."""
     for scope in _scopes(cell):
-        if scope in net.cells or net.accounts[scope].policy.retries or ledger.budgets(net, (scope,)):
+        is_monitored = net.accounts[scope].policy.retries and net.world.program.unrepeatable_ops
+        if scope in net.cells or is_monitored or ledger.budgets(net, (scope,)):
             yield scope

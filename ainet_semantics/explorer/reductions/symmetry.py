@@ -22,9 +22,7 @@ _REST = Agent("ain.Rest", ("p",), ("has_era",))
 
 
 def may_have_symmetry(start: Net) -> bool:
-    rules = start.world.program.rules.values()
-    made = {cell.agent.name for rule in rules for case in rule.cases for cell in case.body.cells}
-    return any(_last_joins(start)) or "Join" in made or "Amb" in made or has_amb(start)
+    return any(agent.name in ("Join", "Amb") for agent in start.world.program.written_agents)
 
 
 def has_amb(net: Net) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
@@ -26,11 +25,13 @@ from ..reductions.persistent import persistent_set
 from ..reductions.subnets import Subnets
 from ..reductions.symmetry import symmetric_key
 from ..reductions.undecided import UNDECIDED, Record, Shortcut, decisions
-from .search import Misled, TooCoarse
+from .search import Misled, TooWide
 from .watchdog import Watchdog
 from .weights import Note, Span, Weight, exactly, is_weighed, together
 
 SHORTEST_CHAIN = 16
+# Each contender at least doubles the states, so it halves the work after which a hasty search gives up.
+_LEAST_WIDTH, _PATIENCE = 4, 2**21
 _BYTES_OF_A_CELL = 200
 _STEPS_BETWEEN_CHECKS = 64
 
@@ -101,7 +102,9 @@ class NetModel:
     state_class = State
     may_deny = False  # as in Offers
     has_threads = False  # as in Weight
-    patience = widest = math.inf  # as in Attempt
+    is_hasty = False  # as in Attempt
+    is_racy = False  # as in Offers
+    is_superset = False  # it has runs that are not real
 
     def __init__(
         self,
@@ -120,7 +123,13 @@ class NetModel:
         self.offers: Offers = (
             outer.offers
             if outer
-            else Offers(program, delay=reductions.delay, may_deny=self.may_deny, observer=observer)
+            else Offers(
+                program,
+                delay=reductions.delay,
+                may_deny=self.may_deny,
+                is_racy=self.is_racy,
+                observer=observer,
+            )
         )
         self.subnets: Subnets = outer.subnets if outer else Subnets(self, self._inner)
         self._initial_cells: int = outer._initial_cells if outer else len(start.cells)
@@ -149,8 +158,10 @@ class NetModel:
 
     def successors(self, state: State, *, fully: bool) -> tuple[Iterable[State], bool]:
         moves, partly = self.moves(state, fully=fully)
-        if len(moves) > self.widest or self.meter.work > self.patience:
-            raise TooCoarse
+        if self.is_hasty:
+            width = len({steps[0].cells[0].name for name, steps in moves if name != "round"})
+            if width >= _LEAST_WIDTH and self.meter.work << width > _PATIENCE:
+                raise TooWide
         return (self.after(state, move) for move in moves), partly
 
     def take(self, state: State, move: MoveName) -> State:

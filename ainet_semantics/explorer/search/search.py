@@ -20,7 +20,11 @@ class Misled(Exception):
 
 
 class TooCoarse(Exception):
-    """This search cannot stand for the real one, or is not worth going on with."""
+    """This search cannot stand for the real one."""
+
+
+class TooWide(Exception):
+    """So many cells contend at once that this search is unlikely to end."""
 
 
 class Model(Protocol[StateT]):

@@ -18,7 +18,6 @@ from ainet.testing.strategies import (
     tangles,
     workflows,
 )
-from ainet_semantics.explorer.money import budgets
 from ainet_semantics.explorer.reductions import Reductions
 from ainet_semantics.explorer.search.model import NetModel
 from ainet_semantics.explorer.traces import follow
@@ -44,18 +43,18 @@ safeguards = st.dictionaries(
 )
 
 
-def check_both_engines(document, names, expected, **options):
-    with as_if_large():
+def check_both_engines(document, names, expected, *, is_wide=False, **options):
+    with as_if_large(is_wide=is_wide):
         results = [in_python(document, names, **options), compiled(document, names, **options)]
     for result in filter(None, results):
         assert_agrees(result, expected)
 
 
-@given(tiny | scoped_workflows(max_parts=1), mixes)
-def test_any_reductions_give_the_verdict_and_outcomes_of_the_unreduced_oracle(document, names):
+@given(tiny | scoped_workflows(max_parts=1), mixes, st.booleans())
+def test_any_reductions_give_the_verdict_and_outcomes_of_the_unreduced_oracle(document, names, is_wide):
     expected = in_python(document, [], max_states=400, max_cells=40)
     assume(expected.complete)
-    check_both_engines(document, names, expected)
+    check_both_engines(document, names, expected, is_wide=is_wide)
 
 
 @given(tiny.flatmap(placements), mixes, faults, safeguards)
@@ -78,15 +77,18 @@ def test_on_larger_nets_each_is_used_and_agrees_with_rounds_alone():
         return after(model, before, move)
 
     @settings(max_examples=max(200, settings().max_examples))
-    @given(small, mixes, st.sampled_from([0, 14]))
-    def agree(document, names, widest):
+    @given(small, mixes, st.booleans())
+    def agree(document, names, is_wide):
         expected = in_python(document, ["rounds"], max_states=500, max_cells=100)
         assume(expected.complete)
-        with mock.patch.object(NetModel, "after", counted), mock.patch.object(budgets, "_WIDEST", widest):
-            check_both_engines(document, ["rounds", *names], expected)
+        with mock.patch.object(NetModel, "after", counted):
+            check_both_engines(document, ["rounds", *names], expected, is_wide=is_wide)
 
     agree()
-    assert min(used[each] for each in ("subnets", "guess", "ain.Undecided", "Lenient", "Open", "Ample")) >= 5
+    assert (
+        min(used[each] for each in ("subnets", "guess", "ain.Undecided", "Lenient", "Racy", "Open", "Ample"))
+        >= 5
+    )
 
 
 @given(tiny, faults, st.booleans())
