@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ainet_semantics.files import loader
-from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError, file_error
+from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError, file_error, quote
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir import document
 from ainet_semantics.ir.limits import Cutoff
@@ -71,6 +71,8 @@ def _compile(project: Project) -> Compilation:
         symbols = Symbols(declared, standard, packages, refusals)
         unit = Unit(symbols, Output(sum(len(module.source.text) for module in project.modules)))
         written = _document(unit, declared, net, assembly, refusals)
+        if net:
+            written = structs.replace(written, properties=_properties(project, assembly, refusals))
         for type_, message, fix in symbols.definitions.errors:
             refusals.add(refusal(type_.place, "E-TYPE-01", message, fix))
     except TooManyErrors:
@@ -103,7 +105,10 @@ def _declarations(
     project: Project, refusals: Refusals
 ) -> tuple[list[tree.Declaration], list[tree.Declaration], tree.NetDeclaration | None]:
     """Those of the library that are used; the program's own, with its flows as Core; and its net."""
-    own = [each for module in project.modules for each in module.declarations]
+    everything = (each for module in project.modules for each in module.declarations)
+    own: list[tree.Declaration] = [
+        each for each in everything if not isinstance(each, tree.PropertyDeclaration)
+    ]
     main = project.modules[0].declarations
     net = _net_of(main, refusals)
     written = [each for each in own if isinstance(each, tree.FlowDeclaration)]
@@ -124,6 +129,26 @@ def _net_of(declarations: Sequence[tree.Declaration], refusals: Refusals) -> tre
             refusal(places, "E-NET-01", "a file has only one net", "move this one to a file of its own")
         )
     return found[0] if found else None
+
+
+def _properties(project: Project, assembly: Assembly, refusals: Refusals) -> dict[str, str]:
+    """An imported file with a net or a flow of its own has them about that, so they are left out."""
+    main, *imported = (module.declarations for module in project.modules)
+    entries = tree.NetDeclaration, tree.FlowDeclaration
+    files = [main, *(file for file in imported if not any(isinstance(each, entries) for each in file))]
+    stated: dict[str, str] = {}
+    for title, place in (
+        each for file in files for each in file if isinstance(each, tree.PropertyDeclaration)
+    ):
+        name = title.name
+        if name in stated:
+            places = [place, assembly.places["properties", name]]
+            refusals.add(
+                refusal(places, "E-NAME-01", f"there are two properties {quote(name)}", "rename one")
+            )
+        stated[name] = place.source.text[place.span.start : place.span.end].strip()
+        assembly.places["properties", name] = place
+    return stated
 
 
 def _document(

@@ -123,6 +123,9 @@ def exploration_text(result: Exploration) -> Iterator[str]:
         yield from ["", *trace.explanation, ""]
         yield "Counterexample, replayed on the oracle:" if trace.steps else "The net is so from the start."
         yield from steps_text(trace)
+    for each in result.properties:
+        if each.holds is False and each.trace and each.trace != result.counterexample:
+            yield from ["", *each.trace.explanation, *steps_text(each.trace)]
     if result.outcome_count:
         yield from ["", *_outcomes_text(result)]
     if result.spend and not result.counterexample:

@@ -57,7 +57,6 @@ class CompiledSurvey(Findings[int]):
         )
         self._labels = Labels(model.start, self._machine.add_label, symmetry=model.reductions.symmetry)
         self._learner = Learner(model, self._labels)
-        self.rules_out_cycles = self._learner.rules_out_cycles
         with watchdog.suspended():
             self._machine.start(self._labels.graph(model.initial().net))
         watchdog.searches.append(self)
@@ -85,6 +84,9 @@ class CompiledSurvey(Findings[int]):
             self.cutoff = f"a net grew past the bound of {watchdog.bounds.max_cells:,} cells"
         except Cutoff as cutoff:
             self.cutoff = str(cutoff)
+
+    def rules_out_cycles(self) -> bool:
+        return self._machine.only_leads_on or self._learner.rules_out_cycles()
 
     def judge_traps(self) -> None:
         """A permanent fault is still there in an end or a trap."""

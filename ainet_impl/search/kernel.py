@@ -16,6 +16,8 @@ class Kernel(Cycles):
     may_sleep: int  # then a move that two paths share is made on only one, and edges are missing
     shortest_chain: int
     expanded: int
+    layer_end: int  # the last state as far from the first as the one in hand
+    leads_back: int  # some move has led to a state that is no further
     transitions: int
     fired: int
     found_at: Words  # where each state is in `queue`, if there are rounds
@@ -37,6 +39,8 @@ class Kernel(Cycles):
         self.stop = 0
         while self.expanded < self.states and self.work < work and not self.stop:
             at = self.read_at
+            if self.expanded == self.layer_end:
+                self.layer_end = self.states
             self.expand(self.expanded + 1, False)
             if self.stop and self.stop != AT_AN_END:
                 self.read_at = at
@@ -104,6 +108,7 @@ class Kernel(Cycles):
                 later = 0 if self.stop else self.discover(state, mover)
                 if self.stop:
                     return
+                self.leads_back |= later <= self.layer_end
                 if self.has_edges:
                     at, last = self.put_edge(at, later - last), later
                 self.restore()

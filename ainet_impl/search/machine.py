@@ -55,6 +55,8 @@ _STORED_NUMBERS = (
     "edge_at",
     "edge_room",
     "expanded",
+    "layer_end",
+    "leads_back",
     "transitions",
     "cell_room",
     "port_room",
@@ -115,6 +117,11 @@ class Machine:
     @property
     def is_between_states(self) -> bool:
         return not self._kernel.stop
+
+    @property
+    def only_leads_on(self) -> bool:
+        """Unless it has all edges: every move so far leads one step further from the start."""
+        return not self._kernel.leads_back
 
     @property
     def memory(self) -> int:

@@ -114,7 +114,8 @@ class Callees:
             return None
         instance = instances.get(owner.name)
         kind = tree.spelling(instance.kind) if instance else owner.name
-        for name in [f"{kind}.{method or 'run'}", *[kind] * (method in (None, "run"))]:
+        names = [f"{kind}.{method or 'run'}", *[kind] * (method in (None, "run"))]
+        for name in sorted(names, key=lambda name: not self._is_own(name, callee)):
             called = (
                 OfAgent(callee.place, 1, name, owner.name) if instance else building.name(name, callee.place)
             )
@@ -126,6 +127,11 @@ class Callees:
         methods = [name.partition(".")[2] for name in self._named if name.startswith(f"{kind}.")] or ["run"]
         fix = did_you_mean(method or "", methods, f"its methods are {listing(methods)}")
         raise refusal(callee.place, "E-FLOW-01", f"{quote(kind)} has no method {quote(method or 'run')}", fix)
+
+    def _is_own(self, name: str, callee: Term) -> bool:
+        """The program's own declaration comes before the library's."""
+        is_declared = name in self._named and self._named[name] is not self._standard.get(name)
+        return is_declared or self._flow_named(building.name(name, callee.place)) is not None
 
     def _inputs(self, declaration: LetDeclaration | AgentDeclaration) -> list[Parameter]:
         inputs = [each for each in declaration.parameters if not self._supplied(each)]

@@ -11,7 +11,9 @@ from ainet_semantics.ir.source import Source
 
 _TOKEN = re.compile(r'//.*|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|\w+|->|\S')
 DEPTH_CHANGE = {"{": 1, "(": 1, "[": 1, "}": -1, ")": -1, "]": -1}
-_DECLARATIONS = frozenset(["import", "type", "effect", "idle", "agent", "rule", "let", "service", "net"])
+_DECLARATIONS = frozenset(
+    ["import", "type", "effect", "idle", "agent", "rule", "let", "service", "net", "property"]
+)
 # After these, v0.1 has a name, which may well be `stage` or `net`.
 _BEFORE_NAMES = frozenset(["->", "=", ":", ".", "flow", "agent", "input"])
 _FLOWSPEC_KEYS = re.compile(r'"(?:agents"\s*:\s*\[|edges"\s*:)')

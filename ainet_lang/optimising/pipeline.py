@@ -8,6 +8,7 @@ from functools import partial
 from msgspec import UNSET
 
 from ainet_semantics.files.loader import no_cycle_collection
+from ainet_semantics.ir.formulas import Cells, names_for
 from ainet_semantics.ir.program import Program
 from ainet_types.checking import type_errors
 
@@ -48,6 +49,10 @@ def optimise(program: Program, passes: Collection[str]) -> Program:
 
 def run_passes(program: Program, passes: Collection[str]) -> Program:
     """The program itself, if there is nothing to do."""
+    if any(
+        isinstance(atom, Cells) and atom.output is None for each in program.properties for atom in each.atoms
+    ):
+        return program  # every pass changes which cells there are
     budget = program.document.net.budget
     # Saving an interaction could turn a `violation` of that limit into `ok`.
     counts_steps = budget is not UNSET and budget.interactions is not UNSET
@@ -63,7 +68,9 @@ def run_passes(program: Program, passes: Collection[str]) -> Program:
 
 def _pruned(program: Program) -> Program:
     names, pairs = reachable(program)
-    agents = {name: agent for name, agent in program.document.agents.items() if name in names}
+    named = {atom.agent for each in program.properties for atom in each.atoms if isinstance(atom, Cells)}
+    declared = program.document.agents.items()
+    agents = {name: agent for name, agent in declared if name in names or named & names_for(name)}
     if len(agents) == len(program.document.agents) and len(pairs) == len(program.rules):
         return program
     draft = Draft(program)

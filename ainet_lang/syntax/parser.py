@@ -15,7 +15,7 @@ from msgspec import structs
 
 from ainet_semantics.files.cache import cache_directory
 from ainet_semantics.files.diagnostics import quote
-from ainet_semantics.ir.source import Place, Source
+from ainet_semantics.ir.source import Place, Source, Span
 from ainet_semantics.ir.values import EXACT
 from ainet_types.notation import parsing
 from ainet_types.notation.parsing import TypeBuilder, check_depth, name_of, place_of, syntax_error, text_of
@@ -214,6 +214,10 @@ class _DeclarationBuilder(_TermBuilder):
 
     def import_declaration(self, *names: Token) -> tree.Import:
         return tree.Import(place_of(names[0], names[-1]), tuple(map(name_of, names)))
+
+    def property_declaration(self, name: Token, claim: Token) -> tree.PropertyDeclaration:
+        source, (start, end) = place_of(claim)
+        return tree.PropertyDeclaration(_name(name), Place(source, Span(start + 1, end - 1)))
 
     def type_declaration(self, name: Token, meaning: Written | tuple[Variant, ...]) -> tree.TypeDeclaration:
         if isinstance(meaning, Written):

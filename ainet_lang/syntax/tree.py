@@ -143,6 +143,11 @@ class Import(NamedTuple):
     parts: tuple[str, ...]
 
 
+class PropertyDeclaration(NamedTuple):
+    name: Name
+    place: Place  # of what is between its braces
+
+
 class TypeDeclaration(NamedTuple):
     name: Name
     type: Written | None
@@ -198,7 +203,9 @@ class FlowDeclaration(NamedTuple):
 
 
 Named: TypeAlias = TypeDeclaration | EffectDeclaration | AgentDeclaration | LetDeclaration
-Declaration: TypeAlias = Named | Import | RuleDeclaration | NetDeclaration | FlowDeclaration
+Declaration: TypeAlias = (
+    Named | Import | RuleDeclaration | NetDeclaration | FlowDeclaration | PropertyDeclaration
+)
 
 
 def parts(term: Term) -> Sequence[Term]:

@@ -18,7 +18,19 @@ from msgspec import UNSET, structs
 
 from ..ir import agents
 from ..ir.expressions import Expression
-from ..ir.formulas import Atom, Cells, Ended, Event, Formula, Property, Reaches, always, eventually, negated
+from ..ir.formulas import (
+    Atom,
+    Cells,
+    Ended,
+    Event,
+    Formula,
+    Property,
+    Reaches,
+    always,
+    eventually,
+    names_for,
+    negated,
+)
 from ..ir.program import Program
 from ..ir.source import Place, Span
 from ..ir.values import Number, Value, number
@@ -160,12 +172,9 @@ class _Builder(Transformer_NonRecursive[Token, Property]):
 
     def cells(self, agent: Token, holding: list[Value] | None, where: Expression) -> Cells:
         declared = self._program.agents
-        # A compiler names the states of an agent `Agent.State`.
-        names = {*declared, *agents.FAMILIES, *(name.partition(".")[0] for name in declared)}
+        names = set(agents.FAMILIES).union(*map(names_for, declared))
         name = None if agent == "_" else self._known("agent", agent, names)
-        fitting = [
-            each for each in declared.values() if name in (None, each.name, each.name.partition(".")[0])
-        ]
+        fitting = [each for each in declared.values() if name is None or name in names_for(each.name)]
         self._check_variables(list(dict.fromkeys(field for each in fitting for field in each.fields)))
         return Cells(name, holding[0] if holding else UNSET, _condition(where))
 

@@ -29,6 +29,11 @@ class Cells(Struct, frozen=True):
     output: str | None = None
 
 
+def names_for(agent: str) -> set[str]:
+    """A compiler calls each state of an agent `Agent[State]`, and a property may mean any of them."""
+    return {agent, agent.partition("[")[0]}
+
+
 class Reaches(Struct, frozen=True):
     """A sum that only grows has come to a bound, or has passed it."""
 

@@ -35,6 +35,7 @@ _TERMINALS = {
     **dict.fromkeys(["OPERATOR", "CONNECTIVE"], "an operator"),
     "PLACEMENT": "`@node`",
     "_BLOCK": "`{`",
+    "CLAIM": "a property in braces",
     "$END": "the end",
     "<END-OF-FILE>": "the end",
 }

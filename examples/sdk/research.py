@@ -24,7 +24,7 @@ class Draft:
 
 
 search = sdk.Effect("Search", Query, list[Doc], usd=0.004, idempotent=True)
-llm = sdk.Effect("LLM", str, str, usd=0.02, tokens=2_000, idempotent=True)
+llm = sdk.Effect("LLM", str, str, usd=0.02, tokens=16_000, idempotent=True)
 publish = sdk.Effect("Publish", Draft, str)
 
 

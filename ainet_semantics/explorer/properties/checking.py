@@ -30,7 +30,7 @@ class _NeedsThreads(Exception):
 
 
 class _Watching(Survey):
-    """It leaves faults to the search for the verdict."""
+    """It leaves other faults to the search for the verdict."""
 
     def __init__(self, model: NetModel, observer: PropertyObserver) -> None:
         super().__init__(model)
@@ -38,7 +38,9 @@ class _Watching(Survey):
         self._observer = observer
 
     def note(self, vertex: Vertex, state: State) -> None:
-        if not state.offers:
+        if state.is_violation:  # the net is no longer linear, so the rest of this run is not known
+            self.faults.setdefault("violation", vertex)
+        elif not state.offers:
             self.finals[vertex] = self._observer.at_end(state.net)
             self.ends[vertex] = b""
 
@@ -123,7 +125,7 @@ def _look(
         if witness.loop and not survey.model.has_threads:
             raise _NeedsThreads
         return result_of(stated, _replayed(expedition.start, survey, stated, witness), is_complete=True)
-    if not survey.finished:
+    if not survey.finished or survey.faults:
         return None
     budgets.confirm_ample(survey)
     vacuous = tuple(text for text, goal in goals.items() if text and not _witness(survey, stated, goal))

@@ -8,7 +8,7 @@ from msgspec import UNSET
 
 from ...files.diagnostics import Diagnostic, InputError, quote
 from ...ir.expressions import Expression, NoValue, Scope, holds
-from ...ir.formulas import FALSE, TRUE, Cells, Ended, Event, Formula, Property, Reaches, negated
+from ...ir.formulas import FALSE, TRUE, Cells, Ended, Event, Formula, Property, Reaches, names_for, negated
 from ...ir.values import ListValue, RecordValue, Value, equal
 from ...oracle.net import INTERFACE, Cell, Net
 from ...oracle.transition import Transition
@@ -106,8 +106,7 @@ class PropertyObserver:
             yield self._fitted[label]
 
     def _fits(self, atom: Cells, cell: Cell) -> bool:
-        name = cell.agent.name
-        if atom.agent not in (None, name, name.partition(".")[0]):
+        if atom.agent is not None and atom.agent not in names_for(cell.agent.name):
             return False
         if atom.node is not None and (cell.node == atom.node) != atom.is_inside:
             return False

@@ -321,6 +321,8 @@ class NetModel:
             self._fire(state, list(filter(None, confluent)), steps, notes)
         state.known.update(dict.fromkeys(net.touched))
         net.touched = []
+        if self.observer:  # a property is about whole runs, whatever the monitors think of them
+            net.deeds = ()
         for step in steps:
             state.records += step.records if isinstance(step, Shortcut) else [step.identity]
         if self.weighs or self.observer:

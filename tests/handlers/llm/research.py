@@ -26,7 +26,6 @@ key_env = "LLAMA_API_KEY"
 models = {{ fast = "smol", strong = "smol" }}
 prices.smol = {{ input = 0.5, output = 1 }}
 max_tokens = {max_tokens}
-bytes_per_token = 3  # a review of 500 tokens may have more bytes than the library's effects reserve tokens
 """
 
 
