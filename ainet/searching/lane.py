@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from ainet_impl.search.machine import Edges
+from ainet_impl.search.machine import Edges, OutOfLabels
 from ainet_semantics.explorer.conclusion import by_faults_and_loops
 from ainet_semantics.explorer.expedition import SLICE, Expedition
 from ainet_semantics.explorer.exploration import Lane
@@ -54,7 +54,7 @@ def lane(expedition: Expedition, *, is_compiled: bool = True) -> Lane:
             )
 
         survey = expedition.begun(name, new)
-        with suppress(TooCoarse, Misled):
+        with suppress(TooCoarse, Misled, OutOfLabels):
             return (yield from _settle(expedition, survey, edges=edges))
         expedition.given_up.add(name)
         expedition.drop(name, survey)

@@ -69,6 +69,10 @@ Edges: TypeAlias = Literal["none", "some", "all"]
 """Fewer are faster. With `some`, each state but an end still has one."""
 
 
+class OutOfLabels(Exception):
+    """The net has more different cells than a digest has room for."""
+
+
 class Machine:
     """`check` is told how much more memory is about to be taken. It may raise Cutoff."""
 
@@ -132,7 +136,7 @@ class Machine:
     def add_label(self, kind: Kind, arrives_as: int) -> None:
         kernel = self._kernel
         if len(kernel.size) == MOST_LABELS:
-            raise Cutoff(f"the compiled search has met more than {MOST_LABELS:,} different cells")
+            raise OutOfLabels
         flags = (
             rewriting.WAITER,
             rewriting.NEEDS_ALL,

@@ -130,7 +130,7 @@ class Callees:
 
     def _is_own(self, name: str, callee: Term) -> bool:
         """The program's own declaration comes before the library's."""
-        is_declared = name in self._named and self._named[name] is not self._standard.get(name)
+        is_declared = name in self._named and self._named[name] is not self._standard.get(LIBRARY + name)
         return is_declared or self._flow_named(building.name(name, callee.place)) is not None
 
     def _inputs(self, declaration: LetDeclaration | AgentDeclaration) -> list[Parameter]:

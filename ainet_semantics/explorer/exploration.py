@@ -87,7 +87,8 @@ def _verdict(expedition: Expedition, accelerated: Callable[[Expedition], Lane] |
         ):
             lanes["symmetric"] = in_python(expedition, expedition.reductions, scout)
         for result in filter(None, (result for _, result in _turn(lanes))):
-            if not result.cutoff:
+            # With no reductions, the search in Python would only come later to the same bound.
+            if not result.cutoff or (result.search == "compiled" and not any(expedition.reductions)):
                 return result
             cut_short.append(result)
         if not lanes:

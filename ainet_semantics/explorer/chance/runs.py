@@ -14,6 +14,7 @@ from ...oracle.status import Finding, judge
 from ...oracle.transition import Identity, Transition
 
 _ANSWERS = ("EFF-DONE", "EFF-FAIL", "EFF-HANG")
+_CALLS_UNTIL_ALL_ARE_LUCKY = 2_000
 _STEPS_BETWEEN_CHECKS = 64
 
 
@@ -49,7 +50,10 @@ def run_at_random(
             return False
         count = len(net.world.answers(net, pending))
         if pending.name not in given:
-            given[pending.name] = 0 if count == 1 or chance.random() < luck else chance.randrange(1, count)
+            mercy = (len(given) / _CALLS_UNTIL_ALL_ARE_LUCKY) ** 2  # so that a retry ends
+            given[pending.name] = (
+                0 if count == 1 or chance.random() < luck + mercy else chance.randrange(1, count)
+            )
         return transition.choice == given[pending.name] % count
 
     def strike(transition: Transition) -> None:

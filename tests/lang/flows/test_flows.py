@@ -328,3 +328,8 @@ def test_a_reason_is_safe_to_retry_on_only_if_the_effect_says_so(stated, verdict
     pay = f"effect Pay {{ input Text  output Text  {stated} }}"
     source = flow('Pay.call(x) -> out  retry: { attempts: 2, retry_on: "busy" }', before=pay)
     assert ainet.explore(load(source)).verdict == verdict
+
+
+def test_a_flow_of_the_programs_own_comes_before_a_library_agent_of_its_name():
+    own = 'flow Worker { input task: Text  output done: Text  task ++ "!" -> done }'
+    assert texts(flow("Worker(x) -> out", before=own)) == texts(flow('"x!" -> out'))

@@ -1,8 +1,8 @@
 import pytest
-from nets import EXAMPLES, after, fire, outcome_set, rules_enabled, start
+from nets import EXAMPLES, after, beside, fire, outcome_set, rules_enabled, start
 
 import ainet
-from ainet.testing.build import case, cell, program, rule
+from ainet.testing.build import call, case, cell, program, rule
 from ainet.testing.families import chain
 from ainet_semantics.oracle.relation import enabled, network_faults
 
@@ -92,3 +92,45 @@ def test_the_research_pipeline_keeps_its_outcomes_under_duplicates_and_migration
     calm, rough = ainet.explore(path), ainet.explore(path, duplicates=2, migrations=2)
     assert (rough.verdict, outcome_set(rough)) == ("ok", outcome_set(calm))
     assert rough.states > 10 * calm.states
+
+
+def test_a_lost_packet_is_sent_again():
+    net = fault(fire(start(ONE_HOP, losses=1), "REMOTE"), "REMOTE/lose")
+    assert (rules_enabled(net), network_faults(net)) == (["REMOTE/retransmit"], [])
+    assert rules_enabled(fire(net, "REMOTE/retransmit")) == ["RECV"]
+
+
+def test_nothing_crosses_a_partition_until_it_heals():
+    net = fire(fault(fire(start(ONE_HOP, partitions=1), "REMOTE"), "PARTITION"), "RECV/unreachable")
+    assert rules_enabled(net) == ["HEAL"]
+    assert rules_enabled(fire(net, "HEAL")) == ["REMOTE/retransmit"]
+
+
+@pytest.mark.parametrize("reduction", [True, False])
+@pytest.mark.parametrize("faults", ["losses", "partitions", "crashes"])
+def test_retransmission_is_needed_and_enough(faults, reduction):
+    options = {faults: 1, "reduction": reduction}
+    assert outcome_set(ainet.explore(ONE_HOP, **options)) == outcome_set(ainet.explore(ONE_HOP))
+    broken = ainet.explore(ONE_HOP, retransmission=False, **options)
+    assert (broken.verdict, getattr(broken.faults, faults)) == ("stuck", 1)
+    assert "is lost on its way to b, and nothing sends it again" in broken.counterexample.explanation[0]
+
+
+@pytest.mark.parametrize("idempotent", [False, True])
+def test_a_crash_leaves_a_call_in_doubt_unless_it_is_idempotent(idempotent):
+    declared = f"effect Pay {{ input Nat output Nat outcomes {{ 1 }} {'idempotent' * idempotent} }}"
+    flow = "flow F { output o: Nat budget unbounded\n with retry(2) { Pay.call(1) } -> o }"
+    loaded = ainet.loads(f"{declared}\n{flow}", name="f.flow")
+    assert ainet.explore(loaded).verdict == "ok"
+    result = ainet.explore(loaded, crashes=1)
+    assert result.verdict == ("ok" if idempotent else "violation")
+    assert idempotent or "main crashes" in " ".join(result.counterexample.explanation)
+
+
+def test_one_crash_catches_any_calls_that_can_be_under_way_together():
+    document = beside(chain(2), program(*call("x", 7), free="x")) | {
+        "effects": {"call": {"outcomes": [{"ok": 1}]}}
+    }
+    reduced, full = (ainet.explore(document, crashes=1, reduction=each) for each in (True, False))
+    assert outcome_set(reduced) == outcome_set(full)
+    assert reduced.outcome_count == 4
