@@ -29,6 +29,7 @@ class Labels:
 
     def __init__(self, start: Net, on_new: Callable[[Kind, int], None], *, symmetry: bool) -> None:
         self.samples: list[Piece | Net] = [Piece(None)]
+        self.texts: list[str] = []  # of each label, for a checkpoint
         self._start, self._on_new, self._symmetry = start, on_new, symmetry
         self._numbers: dict[object, int] = {}
         self._classes: dict[object, int] = {}
@@ -129,6 +130,7 @@ class Labels:
         self._on_new(kind, self._classes.setdefault(like, len(self.samples)))
         self._numbers[key] = len(self.samples)
         self.samples.append(sample)
+        self.texts.append(repr(key))
 
 
 def names_of(net: Net) -> Iterator[int]:

@@ -30,6 +30,7 @@ class _Stored(Struct):
     sites: list[Site]
     ends: list[tuple[int, Graph]]
     faults: dict[str, int]
+    labels: list[str]
     machine: tuple[str, list[int], list[bytes]]
 
 
@@ -119,15 +120,23 @@ class CompiledSurvey(Findings[int]):
         return states
 
     def stored(self) -> Any:
-        return _Stored(self._sites, self._ends, self.faults, self._machine.stored())
+        return _Stored(self._sites, self._ends, self.faults, self._labels.texts, self._machine.stored())
 
     def take_up(self, stored: msgspec.Raw) -> None:
-        """Learning the same sites in the same order gives the same labels."""
+        """The same sites in the same order give the same labels, unless a release has changed that."""
         found = msgspec.json.decode(stored, type=_Stored)
         if not self._machine.take_up(*found.machine):
             raise Misled
-        for site in found.sites:
-            self._learn(site)
+        checked = 0
+        for site in [*found.sites, None]:
+            texts = self._labels.texts
+            if texts[checked:] != found.labels[checked : len(texts)] or (
+                site is None and texts != found.labels
+            ):
+                raise Misled
+            checked = len(texts)
+            if site:
+                self._learn(site)
         for number, graph in found.ends:
             self._judge(number, graph, is_end=True)
         self.faults = found.faults

@@ -141,4 +141,4 @@ def _fits(walk: Walk, pattern: Term, value: Known, names: dict[str, Known], cont
 
 
 def _is_standard(term: Term) -> bool:
-    return term.place.source.name.startswith(library.FOLDER)
+    return library.holds(term.place)

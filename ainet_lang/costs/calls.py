@@ -52,11 +52,7 @@ def call(walk: Walk, holder: Known, request: Call, context: Context) -> Known:
 def _charge(walk: Walk, price: Amounts, started: Formula, request: Call, context: Context) -> None:
     """A call that fails is counted in full, as its reply may only have been lost."""
     bill = Bill(price, price.times(context.weight * started))
-    place = (
-        context.site
-        if context.site and request.place.source.name.startswith(library.FOLDER)
-        else request.place
-    )
+    place = context.site if context.site and library.holds(request.place) else request.place
     walk.bills.append(bill._replace(stages={context.stage or f"line {place.line}": bill}))
 
 

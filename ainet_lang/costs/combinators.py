@@ -28,7 +28,7 @@ class _Trial(NamedTuple):
 
 
 def rule_for(let: LetDeclaration) -> Callable[[Walk, LetDeclaration, Context], Known] | None:
-    if let.name.place.source.name.startswith(library.FOLDER):
+    if library.holds(let.name.place):
         return {"Retry": _retry, "Supervisor": _supervisor, "Timeout": _timeout, "Race": _race}.get(
             let.name.name
         )

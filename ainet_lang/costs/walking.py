@@ -176,7 +176,7 @@ class Walk:
 
     def _call(self, call: Call, context: Context, is_bare: bool) -> Known:
         callee, symbols = call.callee, self.symbols
-        in_library = callee.place.source.name.startswith(library.FOLDER)
+        in_library = library.holds(callee.place)
         if isinstance(callee, tree.Field) and callee.name == "call":
             return calls.call(self, self.value(callee.owner, context), call, context)
         if (

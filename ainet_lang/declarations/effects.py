@@ -89,7 +89,7 @@ def _failures(effect: EffectDeclaration, tests: Tests) -> list[document.Outcome]
 def _of_input(unit: Unit, term: Term, what: str) -> Data:
     scope = Scope.of(unit, "")
     scope.names["input"] = values.variable("input")
-    scope.in_library = term.place.source.name.startswith(library.FOLDER)
+    scope.in_library = library.holds(term.place)
     with scope.requiring_data(term.place, what):
         return evaluation.data(scope, term)
 

@@ -9,6 +9,7 @@ from msgspec import structs
 from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
 from ainet_semantics.ir.agents import CANCEL
 
+from .. import library
 from ..errors import refusal
 from ..names.symbols import LIBRARY
 from ..syntax import flow_tree, tree
@@ -130,7 +131,7 @@ class Callees:
 
     def _is_own(self, name: str, callee: Term) -> bool:
         """The program's own declaration comes before the library's."""
-        is_declared = name in self._named and self._named[name] is not self._standard.get(LIBRARY + name)
+        is_declared = name in self._named and not library.holds(self._named[name].name.place)
         return is_declared or self._flow_named(building.name(name, callee.place)) is not None
 
     def _inputs(self, declaration: LetDeclaration | AgentDeclaration) -> list[Parameter]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from importlib import resources
 
-from ainet_semantics.ir.source import Source
+from ainet_semantics.ir.source import Place, Source
 
 from ..names.symbols import LIBRARY
 from ..syntax.parser import parse
@@ -37,6 +37,10 @@ def needed_by(texts: Iterable[str], more: Collection[str] = ()) -> list[Declarat
         for source, *span in sorted(spans, key=lambda each: (each[0].name, each[1]))
         for each in _parsed(source, *span)
     ]
+
+
+def holds(place: Place) -> bool:
+    return place.source.name.startswith(FOLDER)
 
 
 def reached_from(own: Sequence[Declaration], candidates: Sequence[Declaration]) -> list[Declaration]:

@@ -13,10 +13,10 @@ RETRY, STARVED = EXAMPLES / "retry-until-approved.json", EXAMPLES / "switch-then
 
 def test_the_report_names_its_bounds_and_each_property(ain):
     properties = "--require", "denied(judge) leads to ended", "--require", "sometimes succeeds(judge)"
-    status, out, _ = ain("explore", RETRY, "--losses", 2, "--crashes", 1, *properties)
+    status, out, _ = ain("explore", RETRY, "--losses", 2, "--partitions", 1, *properties)
     assert (status, out.splitlines()[0]) == (
         0,
-        "ok: no schedule and no answer leads to a fault (in a run, losses <= 2, crashes <= 1)",
+        "ok: no schedule and no answer leads to a fault (in a run, losses <= 2, partitions <= 1)",
     )
     assert "but only because `denied(judge)` never occurs\n  holds    sometimes succeeds(judge)" in out
     report = json.loads(ain("explore", RETRY, "--json", "--require", "sometimes denied(judge)")[1])

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _MOST_STATES = 2_000
 _DEEPEST = 12
+_MOST_REMEMBERED = 20_000
 _PLACE_OF_SUMMARY = 2**32  # no rule gives a child this place
 _HOOK = (INTERFACE, 0)
 _EDGES = [
@@ -94,6 +95,8 @@ class Subnets:
         cells = tuple((cell.name, placed(cell), cell.scopes) for cell in part.cells)
         key = cells, tuple(alone.wires.values()), tuple(alone.accounts.values())
         if key not in self._known:
+            if len(self._known) >= _MOST_REMEMBERED:
+                self._known.clear()
             work = self._model.meter.work
             self._depth += 1
             try:

@@ -85,17 +85,24 @@ def _is_product(net: Net) -> bool:
 
 
 def _decided(product: Net, is_due: Callable[[Cell], bool]) -> Iterator[Net]:
-    """Each way to decide the cells that are due."""
-    to_decide: list[tuple[Net, Cell | None, int]] = [(product, None, 0)]
-    while to_decide:
-        net, cell, index = to_decide.pop()
-        if cell:
-            decide(net := net.copy(), cell, index)
-        cell = next((each for each in net.members() if each.agent is UNDECIDED and is_due(each)), None)
-        if cell:
-            to_decide += ((net, cell, each) for each in reversed(range(len(among_of(cell).alternatives))))
-        else:
-            yield net
+    """Each way to decide the cells that are due, as on an odometer."""
+    picks: list[tuple[int, int]] = []  # of each decision: the alternative, and the last that it has
+    while True:
+        net = product.copy()
+        cells = [cell for cell in net.members() if cell.agent is UNDECIDED and is_due(cell)]
+        for index, cell in enumerate(cells):
+            alternatives = among_of(cell).alternatives
+            if index == len(picks):
+                picks.append((0, len(alternatives) - 1))
+            decide(net, cell, picks[index][0])
+            inner = alternatives[picks[index][0]].cells
+            cells += (net.cells[each.name] for each in inner if each.agent is UNDECIDED)
+        yield net
+        while picks and picks[-1][0] == picks[-1][1]:
+            picks.pop()
+        if not picks:
+            return
+        picks[-1] = picks[-1][0] + 1, picks[-1][1]
 
 
 class _Trees:
@@ -159,13 +166,21 @@ class _Trees:
                 whole[cell.name] = self._number(unplaced(cell), [whole[name] for name, _ in children])
         return whole
 
-    def _choice(self, among: Among) -> int:
-        if among not in self._numbers:
-            trees = [
-                self._whole_values(each.cells, each.wires)[each.cells[0].name] for each in among.alternatives
-            ]
-            self._numbers[among] = self._number(None, trees)
-        return self._numbers[among]
+    def _choice(self, outermost: Among) -> int:
+        """The innermost first, since choices nest as deep as Joins do."""
+        to_number = [outermost]
+        while to_number:
+            among = to_number.pop()
+            cells = (cell for each in among.alternatives for cell in each.cells if cell.agent is UNDECIDED)
+            if inner := [each for each in map(among_of, cells) if each not in self._numbers]:
+                to_number += [among, *inner]
+            elif among not in self._numbers:
+                trees = [
+                    self._whole_values(each.cells, each.wires)[each.cells[0].name]
+                    for each in among.alternatives
+                ]
+                self._numbers[among] = self._number(None, trees)
+        return self._numbers[outermost]
 
     def _list(self, items: Sequence[int], rest: int) -> int:
         for item in reversed(items):

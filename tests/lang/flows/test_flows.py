@@ -330,6 +330,12 @@ def test_a_reason_is_safe_to_retry_on_only_if_the_effect_says_so(stated, verdict
     assert ainet.explore(load(source)).verdict == verdict
 
 
-def test_a_flow_of_the_programs_own_comes_before_a_library_agent_of_its_name():
-    own = 'flow Worker { input task: Text  output done: Text  task ++ "!" -> done }'
+@pytest.mark.parametrize(
+    "own",
+    [
+        'flow Worker { input task: Text  output done: Text  task ++ "!" -> done }',
+        'let Worker(task) = task ++ "!"',
+    ],
+)
+def test_what_a_program_declares_comes_before_a_library_agent_of_that_name(own):
     assert texts(flow("Worker(x) -> out", before=own)) == texts(flow('"x!" -> out'))

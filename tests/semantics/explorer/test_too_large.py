@@ -39,7 +39,7 @@ def essence(result):
         result.verdict,
         result.states,
         outcome_set(result),
-        result.spend,
+        result.spend and (result.spend.least, result.spend.greatest),
         result.properties,
         result.unfired_rules,
     )
