@@ -8,6 +8,7 @@ that there is no fault. Their outcomes are then sought by real runs.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 from itertools import count
 
 from msgspec import structs
@@ -20,6 +21,7 @@ from .chance.runs import run_at_random
 from .expedition import SLICE, Plan
 from .money import budgets, paths, spending
 from .reductions import Reductions
+from .reductions.offers import Cancelling
 from .results import Exploration
 from .search.model import NetModel, State
 from .search.outcomes import Outcomes
@@ -27,7 +29,8 @@ from .search.search import TooCoarse
 from .search.survey import Survey
 from .search.weights import has_limit_to_check
 
-_MOST_WORK = 200 * SLICE  # a loop that only a budget or a cancellation ends may have no end here
+# A loop that only a budget or a cancellation ends may have no end here. And the finer ones give way soon.
+_PATIENCE = {"exact": 200 * SLICE, "late": 8 * SLICE, "early": 200 * SLICE}
 _STEPS_OF_SAMPLES = 100_000
 _FRUITLESS_SAMPLES = 200
 
@@ -36,35 +39,28 @@ class _Superset(NetModel):
     is_superset = True
 
     def successors(self, state: State, *, fully: bool) -> tuple[Iterable[State], bool]:
-        if self.meter.work > _MOST_WORK:
+        if self.meter.work > _PATIENCE[self.cancelling]:
             raise TooCoarse
         return super().successors(state, fully=fully)
 
 
-class Racy(_Superset):
-    is_racy = True
-
-
-class RacyAndAmple(Racy, budgets.Ample):
-    pass
-
-
-class Lenient(_Superset, budgets.WithoutBalance):
+class Lenient(budgets.WithoutBalance):
     may_deny = True
 
 
-class RacyAndLenient(Racy, Lenient):
-    pass
+@cache
+def _superset(base: type[NetModel], cancelling: Cancelling) -> type[NetModel]:
+    return type(f"{base.__name__}, {cancelling}", (_Superset, base), {"cancelling": cancelling})
 
 
 def plan(program: Program, reductions: Reductions, *, for_a_property: bool = False) -> Plan:
     exact = budgets.exact_models(program, reductions, for_a_property=for_a_property)
     if not reductions.supersets or has_limit_to_check(program):
         return Plan(exact)
-    has_scopes = SCOPE in program.written_agents
-    if budgets.can_run_out(program):
-        return Plan(exact, [RacyAndAmple, RacyAndLenient, Lenient] if has_scopes else [Lenient])
-    return Plan(exact, [Racy] * has_scopes)
+    bases = [budgets.Ample, Lenient] if budgets.can_run_out(program) else [NetModel]
+    ways: list[Cancelling] = ["late", "early"] if SCOPE in program.written_agents else []
+    supersets = [_superset(base, cancelling) for cancelling in ways for base in bases]
+    return Plan(exact, supersets + [_superset(Lenient, "exact")] * (Lenient in bases))
 
 
 def confirm(survey: Survey) -> None:

@@ -6,7 +6,7 @@ from unittest import mock
 from nets import net_key, outcome_set, start
 
 from ainet.searching.lane import lane
-from ainet_semantics.explorer import exploration
+from ainet_semantics.explorer import exploration, supersets
 from ainet_semantics.explorer.chance.scouting import Scout
 from ainet_semantics.explorer.expedition import Expedition, Question
 from ainet_semantics.explorer.reductions import Reductions, guesses
@@ -41,9 +41,10 @@ def compiled(document, names, *, is_compiled=True, **options):
 
 
 @contextmanager
-def as_if_large(*, is_wide=False):
-    """What is kept for large nets is used on any."""
+def as_if_large(*, is_wide=0):
+    """What is kept for large nets is used on any. So are supersets if `is_wide`; the coarser, if it is 2."""
     with (
+        mock.patch.dict(supersets._PATIENCE, {"late": -1} if is_wide == 2 else {}),
         mock.patch.multiple(model, _LEAST_WIDTH=0 if is_wide else 99, _PATIENCE=-1),
         mock.patch.object(guesses, "_LEAST_RIVALS", 1),
         mock.patch.object(survey, "_WORK_WITH_EVERY_STATE_JUDGED", 0),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Literal, Protocol, TypeAlias
 
 from msgspec import structs
 
@@ -36,6 +36,8 @@ _ANSWERS = ("EFF-DONE", "EFF-FAIL")
 _AFTER_CANCELLING = ("EFF-DENY/cancelled", "EFF-CANCEL/scope", "EFF-CANCEL/late")
 _MOST_REMEMBERED = 10_000
 
+Cancelling: TypeAlias = Literal["exact", "late", "early"]
+
 
 class Observer(Protocol):
     """What a property asks of a search."""
@@ -54,7 +56,8 @@ class Observer(Protocol):
 class Offers:
     """With `may_deny`, a call that has a price may always be denied.
 
-    With `is_racy`, each call in a cancelled scope may go on as if the cancellation were still to come.
+    Unless `cancelling` is exact, each call in a cancelled scope may go on as if that were still to come.
+    If it is early, a scope counts as cancelled from its start, until it is known that it never will be.
     """
 
     def __init__(
@@ -63,12 +66,12 @@ class Offers:
         *,
         delay: bool,
         may_deny: bool = False,
-        is_racy: bool = False,
+        cancelling: Cancelling = "exact",
         observer: Observer | None = None,
     ) -> None:
         self.observer = observer
         self._program, self._delay, self._may_deny = program, delay, may_deny
-        self._is_racy = is_racy
+        self._is_racy, self._is_early = cancelling != "exact", cancelling == "early"
         self._era_has_rules = any(ERA in pair for pair in program.rules)
         self._has_gap: dict[str, bool] = {}
         self._answers: dict[Cell, list[Transition]] = {}
@@ -82,6 +85,8 @@ class Offers:
         if cell and cell.agent is PENDING and not (cell.scopes or cell.in_flight or net.packets):
             return [*self._answers_of(net, cell), *effects.cancel(net, cell)]
         offered = enabled_at(net, name)
+        if self._is_early and offered and offered[-1].rule in ("STEP/scope", "STEP/unwatch"):
+            offered[-1] = _foreseeing(offered[-1])
         if self._is_racy and offered and offered[-1].rule in _AFTER_CANCELLING:
             offered[:0] = (
                 each for each in enabled_at(_uncancelled(net, offered[-1]), name) if not each.packet
@@ -178,6 +183,17 @@ class Offers:
             span=among.owed if len(among.alternatives) == 1 else exactly(),
         )
         return [one, *(each for each in offered if each.rule not in _ANSWERS)]
+
+
+def _foreseeing(transition: Transition) -> Transition:
+    is_opening, name = transition.rule == "STEP/scope", transition.cells[0].name
+    scope = child_name(name, 0) if is_opening else name
+
+    def fire(net: Net) -> None:
+        transition.fire(net)
+        net.accounts[scope] = structs.replace(net.accounts[scope], cancelled=is_opening)
+
+    return structs.replace(transition, fire=fire)
 
 
 def _uncancelled(net: Net, transition: Transition) -> Net:

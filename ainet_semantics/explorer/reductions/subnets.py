@@ -233,5 +233,6 @@ def _live_scopes(net: Net, cell: Cell) -> Iterator[int]:
     """Those through which one holder can affect another."""
     for scope in _scopes(cell):
         is_monitored = net.accounts[scope].policy.retries and net.world.program.unrepeatable_ops
-        if scope in net.cells or is_monitored or ledger.budgets(net, (scope,)):
+        may_be_cancelled = scope in net.cells and not net.accounts[scope].cancelled
+        if may_be_cancelled or is_monitored or ledger.budgets(net, (scope,)):
             yield scope

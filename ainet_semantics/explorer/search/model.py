@@ -20,7 +20,7 @@ from ...oracle.relation import faults_at, network_faults
 from ...oracle.transition import Identity, Transition
 from ..identity import canonical_numbers, state_key
 from ..reductions import BASIC, Reductions, guesses
-from ..reductions.offers import Observer, Offers
+from ..reductions.offers import Cancelling, Observer, Offers
 from ..reductions.persistent import persistent_set
 from ..reductions.subnets import Subnets
 from ..reductions.symmetry import symmetric_key
@@ -103,7 +103,7 @@ class NetModel:
     may_deny = False  # as in Offers
     has_threads = False  # as in Weight
     is_hasty = False  # as in Attempt
-    is_racy = False  # as in Offers
+    cancelling: Cancelling = "exact"
     is_superset = False  # it has runs that are not real
 
     def __init__(
@@ -127,7 +127,7 @@ class NetModel:
                 program,
                 delay=reductions.delay,
                 may_deny=self.may_deny,
-                is_racy=self.is_racy,
+                cancelling=self.cancelling,
                 observer=observer,
             )
         )

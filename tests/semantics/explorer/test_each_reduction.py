@@ -43,14 +43,14 @@ safeguards = st.dictionaries(
 )
 
 
-def check_both_engines(document, names, expected, *, is_wide=False, **options):
+def check_both_engines(document, names, expected, *, is_wide=0, **options):
     with as_if_large(is_wide=is_wide):
         results = [in_python(document, names, **options), compiled(document, names, **options)]
     for result in filter(None, results):
         assert_agrees(result, expected)
 
 
-@given(tiny | scoped_workflows(max_parts=1), mixes, st.booleans())
+@given(tiny | scoped_workflows(max_parts=1), mixes, st.integers(0, 2))
 def test_any_reductions_give_the_verdict_and_outcomes_of_the_unreduced_oracle(document, names, is_wide):
     expected = in_python(document, [], max_states=400, max_cells=40)
     assume(expected.complete)
@@ -77,7 +77,7 @@ def test_on_larger_nets_each_is_used_and_agrees_with_rounds_alone():
         return after(model, before, move)
 
     @settings(max_examples=max(200, settings().max_examples))
-    @given(small, mixes, st.booleans())
+    @given(small, mixes, st.integers(0, 2))
     def agree(document, names, is_wide):
         expected = in_python(document, ["rounds"], max_states=500, max_cells=100)
         assume(expected.complete)
@@ -86,7 +86,19 @@ def test_on_larger_nets_each_is_used_and_agrees_with_rounds_alone():
 
     agree()
     assert (
-        min(used[each] for each in ("subnets", "guess", "ain.Undecided", "Lenient", "Racy", "Open", "Ample"))
+        min(
+            used[each]
+            for each in (
+                "subnets",
+                "guess",
+                "ain.Undecided",
+                "Lenient, exact",
+                "NetModel, late",
+                "NetModel, early",
+                "Open",
+                "Ample",
+            )
+        )
         >= 5
     )
 

@@ -1,6 +1,7 @@
 """Families whose states would be exponential in number. The counts are pinned, so no time is measured."""
 
 from math import comb
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -11,6 +12,7 @@ from searches import compiled, in_python
 import ainet
 from ainet.testing import families
 from ainet.testing.build import call, case, cell, program, rule
+from ainet_semantics.explorer import supersets
 from ainet_semantics.explorer.reductions import Reductions
 
 
@@ -97,6 +99,14 @@ def test_a_timeout_around_many_calls_is_polynomial():
     source = f"flow F {{ output o: Any budget unbounded\n with retry(2), timeout(9s) {{ {work} }} -> o }}"
     result = ainet.explore(ainet.loads(source, name="f.flow"), max_states=2_000)
     assert (result.verdict, result.outcome_count, result.more_outcomes_may_exist) == ("ok", 3, False)
+
+
+def test_so_is_a_race_of_many_in_a_flow_though_its_outcomes_are_not_all_ruled_in_or_out():
+    entrants = "\n".join(f'Worker.run("{index}")' for index in range(12))
+    source = f"flow F {{ output o: Any budget unbounded\n race {{\n{entrants}\n}} -> o }}"
+    with mock.patch.dict(supersets._PATIENCE, late=0):
+        result = ainet.explore(ainet.loads(source, name="f.flow"), max_states=2_000)
+    assert (result.verdict, result.outcome_count, result.more_outcomes_may_exist) == ("ok", 2, True)
 
 
 def test_symmetry_forgets_the_outcomes_of_a_last_join_and_says_so():
