@@ -111,8 +111,7 @@ async def aresume(
 ) -> RealRun:
     """Go on with a run. If its source has changed it is refused, unless `as_recorded`."""
     with Journal(os.fspath(log)) as journal:
-        journal.hold()
-        history = journal.read()
+        history = journal.take_over()
         header = history.header
         program = changes.recorded(journal.path, header)
         if header.source and not as_recorded:

@@ -98,6 +98,14 @@ class Journal:
             self.append(header)
             self._database.execute("COMMIT")
 
+    def take_over(self) -> History:
+        """Hold it and read it, to go on with its run."""
+        self.hold()
+        history = self.read()
+        if self._store:
+            self._store.require_writable()
+        return history
+
     def append(self, record: Header | Batch) -> None:
         """It is on the disk when this returns."""
         body = self._encode(record)
@@ -144,8 +152,7 @@ class Journal:
         self._writes, self._store = len(bodies), None
         header = self._decode(bodies[0], Header)
         if header.store:
-            folder = os.environ.get(MOVED_VARIABLE) or header.store
-            self._store = Store(folder, header.store_above, self._seal)
+            self._store = Store(header.store, header.store_above, self._seal, os.environ.get(MOVED_VARIABLE))
             header = self._store.in_full(header)
 
         def batch(index: int) -> Batch:

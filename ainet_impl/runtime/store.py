@@ -35,9 +35,16 @@ _VALUES: dict[Any, tuple[str, ...]] = {Call: ("input", "value"), Intent: ("input
 
 
 class Store:
-    def __init__(self, folder: str, above: int, seal: Seal | None) -> None:
-        self._folder, self._above, self._seal = Path(folder), above, seal
+    def __init__(self, folder: str, above: int, seal: Seal | None, moved_to: str | None = None) -> None:
+        self._folder, self._recorded = Path(moved_to or folder), Path(folder)
+        self._above, self._seal = above, seal
         self._synced: set[str] = set()
+
+    def require_writable(self) -> None:
+        try:
+            _try_writing(self._folder)
+        except OSError as error:
+            raise self._unwritable(error) from None
 
     def by_reference(self, record: T) -> T:
         """What it refers to is on the disk when this returns."""
@@ -48,9 +55,7 @@ class Store:
                 sync_folder(self._folder)
         except OSError as error:
             self._synced.clear()
-            fix = "make room there, or check its permissions; and go on with `ain resume`"
-            message = f"cannot write the log's store: {error.strerror}"
-            raise file_error(str(self._folder), "E-FILE-01", message, fix) from None
+            raise self._unwritable(error) from None
         return record
 
     def in_full(self, record: T) -> T:
@@ -80,8 +85,11 @@ class Store:
             return value
         if not _NAME.fullmatch(name := str(value[_MARK])):
             raise _lost(self._folder, "has a name that is no hash")
+        path = self._folder / name
+        if not os.path.exists(path) and os.path.exists(self._recorded / name):
+            path = self._recorded / name  # it is another log's store that has moved
         try:
-            stored = (path := self._folder / name).read_bytes()
+            stored = path.read_bytes()
         except OSError as error:
             raise _lost(path, f"cannot be read: {error.strerror}") from None
         text = self._seal.open(stored) if self._seal else stored
@@ -92,16 +100,30 @@ class Store:
     def _name(self, text: bytes) -> str:
         return self._seal.digest(text) if self._seal else sha256(text).hexdigest()
 
+    def _unwritable(self, error: OSError) -> InputError:
+        fix = (
+            f"if the folder has moved, name that in {MOVED_VARIABLE}"
+            if isinstance(error, FileNotFoundError)
+            else "make room there, or check its permissions"
+        )
+        message = f"cannot write the log's store: {error.strerror}"
+        return file_error(str(self._folder), "E-FILE-01", message, f"{fix}; and go on with `ain resume`")
+
 
 def make_folder(folder: str) -> None:
     try:
         with suppress(FileExistsError):
             os.mkdir(folder, 0o700)
-        tempfile.TemporaryFile(dir=folder).close()  # it is better to fail now than after a call
+        _try_writing(Path(folder))
         sync_folder(Path(folder).parent)
     except OSError as error:
         message = f"cannot make the log's store: {error.strerror}"
         raise file_error(folder, "E-FILE-01", message, "check the path and its permissions") from None
+
+
+def _try_writing(folder: Path) -> None:
+    """It is better to fail now than after a call, whose answer would be lost."""
+    tempfile.TemporaryFile(dir=folder).close()
 
 
 def sync_folder(folder: Path) -> None:

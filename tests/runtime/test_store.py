@@ -51,6 +51,23 @@ def test_a_store_can_move(log, monkeypatch):
     assert ainet.resume(log, handlers=handlers).questions == result.questions
 
 
+def test_no_call_is_made_whose_answer_could_not_be_stored(log, monkeypatch):
+    store, ask = log.with_name("store"), Recorder(lambda *_: LARGE)
+    handlers = {"Ask": ask}
+    ainet.run(flow('Ask.call("q") -> out'), log=log, handlers=handlers, store=store, max_steps=0)
+    moved = store.rename(log.with_name("moved"))
+    with pytest.raises(ainet.InputError, match="AINET_STORE_DIR"):
+        ainet.resume(log, handlers=handlers)
+    monkeypatch.setenv("AINET_STORE_DIR", str(moved))
+    assert out(ainet.resume(log, handlers=handlers)) == f'Result("{LARGE}")'
+
+
+def test_the_move_of_one_store_does_not_hide_another(log, tmp_path, monkeypatch):
+    monkeypatch.setenv("AINET_STORE_DIR", str(tmp_path))
+    result, handlers = stopped(log)
+    assert ainet.resume(log, handlers=handlers).questions == result.questions
+
+
 def test_a_value_that_looks_like_a_reference_is_itself(log):
     program = ainet.loads(
         "effect Get { input Int  output Any }\nnet budget unbounded { Get.call(1) }", name="a.ain"
