@@ -123,8 +123,22 @@ async def aresume(
                 )
                 raise file_error(journal.path, "E-LOG-04", message, fix)
             program = changes.unchanged(journal.path, program, load(header.source))
-        bindings = bind(program, handlers or {}, os.fspath(config) if config else header.config)
-        return await _go(program, journal, history, bindings, dispatcher, watch, bounds)
+        return await go_on(program, journal, history, handlers or {}, config, dispatcher, watch, **bounds)
+
+
+async def go_on(
+    program: Program,
+    journal: Journal,
+    history: History,
+    handlers: Handlers,
+    config: FilePath | None = None,
+    dispatcher: Dispatcher | None = None,
+    watch: Callable[[Activity], None] | None = None,
+    **bounds: Any,
+) -> RealRun:
+    """With a journal that has been taken over, and the program that it records."""
+    bindings = bind(program, handlers, os.fspath(config) if config else history.header.config)
+    return await _go(program, journal, history, bindings, dispatcher, watch, bounds)
 
 
 async def _go(

@@ -20,7 +20,7 @@ from ainet_types.report import Report
 from .. import checking, exploring, loading, running
 from ..durable import changes, runs
 from .agents.declaration import Agent
-from .agents.memories import STEP, Memories
+from .agents.memories import STEP, Memories, Memory
 from .agents.stepping import Stepper
 from .building.builder import Builder
 from .building.source import in_python
@@ -73,30 +73,35 @@ class Flow(Builder):
         return asyncio.run(self.aresume(log, handlers=handlers, **options))
 
     async def aresume(
-        self, log: FilePath, *, handlers: Handlers | None = None, rehearse: bool = True, **options: Any
+        self,
+        log: FilePath,
+        *,
+        handlers: Handlers | None = None,
+        rehearse: bool = True,
+        as_recorded: bool = False,
+        **options: Any,
     ) -> Result:
-        """Go on with a run of this flow. The log of any other is refused.
+        """Go on with a run of this flow. The log of any other is refused, unless `as_recorded`.
 
         So is one that an agent no longer follows; without `rehearse`, that agent's stage fails instead.
         """
-        path = os.fspath(log)
-        with Journal(path) as journal:
-            history = journal.read()
-        with self._naming_stages():
-            changes.unchanged(path, changes.recorded(path, history.header), self.program())
-        memories = Memories(history)
-        serving = by_op(self._callees, handlers or {}, memories)
-        steppers = {op: each for op, each in serving.items() if isinstance(each, Stepper)}
-        async with AsyncExitStack() as stack:
-            for stepper in steppers.values():
-                stack.push_async_callback(stepper.close)
-            for memory in memories.waiting(steppers) if steppers and rehearse else ():
-                try:
-                    await steppers[memory[STEP]].recall(memory)
-                except Failure as failure:
-                    fix = "undo the change to its code; or let its stage fail, with `rehearse=False`"
-                    raise file_error(path, "E-LOG-04", failure.reason, fix) from None
-            return Result(await runs.aresume(log, handlers=serving, **options), self._outputs)
+        with Journal(os.fspath(log)) as journal, self._naming_stages():
+            history = journal.take_over()
+            program = changes.recorded(journal.path, history.header)
+            if not as_recorded:
+                program = changes.unchanged(journal.path, program, self.program())
+            memories = Memories(history)
+            serving = by_op(self._callees, handlers or {}, memories)
+            steppers = {op: each for op, each in serving.items() if isinstance(each, Stepper)}
+            async with AsyncExitStack() as stack:
+                for stepper in steppers.values():
+                    stack.push_async_callback(stepper.close)
+                for memory in memories.waiting(steppers) if steppers else ():
+                    if rehearse:
+                        await _rehearse(journal.path, steppers[memory[STEP]], memory)
+                    else:  # within a step, a log that cannot be read would fail the stage for good
+                        memories.before(memory)
+                return Result(await runs.go_on(program, journal, history, serving, **options), self._outputs)
 
     def replay(self, log: FilePath, **options: Any) -> Result:
         """Runs no handler and no agent."""
@@ -124,3 +129,11 @@ class Flow(Builder):
             if all(each.file != self._file for each in error.diagnostics):
                 raise
             raise type(error)(*self._in_python(error.diagnostics)) from None
+
+
+async def _rehearse(log: str, stepper: Stepper, memory: Memory) -> None:
+    try:
+        await stepper.recall(memory)
+    except Failure as failure:
+        fix = "undo the change to its code; or let its stage fail, with `rehearse=False`"
+        raise file_error(log, "E-LOG-04", failure.reason, fix) from None

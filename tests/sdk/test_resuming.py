@@ -133,3 +133,39 @@ def test_without_a_rehearsal_a_changed_agent_fails(killed_at):
     with pytest.raises(sdk.Failed, match="does not repeat itself"):
         result["out"]
     assert made == []
+
+
+def test_no_agent_is_rehearsed_while_another_holds_the_log(killed_at):
+    log, points = killed_at("q++"), []
+    with Journal(str(log)) as journal:
+        journal.hold()
+        with pytest.raises(ainet.InputError, match="another process"):
+            flow_of(passing=points.append).resume(log, handlers=handlers(points.append))
+    assert points == []
+
+
+def test_a_resume_reads_the_log_once(killed_at, monkeypatch):
+    log, reads, read = killed_at("q++"), [], Journal.read
+    monkeypatch.setattr(Journal, "read", lambda journal: reads.append(journal) or read(journal))
+    assert flow_of().resume(log, handlers=handlers(len))["out"] == "q+++"
+    assert len(reads) == 1
+
+
+def test_a_changed_flow_can_finish_as_recorded(killed_at):
+    result = flow_of(max_calls=1).resume(killed_at("q++"), handlers=handlers(len), as_recorded=True)
+    assert result["out"] == "q+++"
+
+
+def test_a_missing_value_in_an_agents_past_does_not_fail_its_stage(tmp_path):
+    log, store = tmp_path / "log", tmp_path / "store"
+    serving = handlers(len) | {ask: ainet.Human()}
+    waiting = flow_of().run(
+        {"q": "q"}, handlers=serving, log=log, store=store, store_above=0, checkpoint_every=1
+    )
+    ainet.answer(log, waiting.run.questions[0].job, "yes")
+    [start] = [each for each in store.iterdir() if each.read_text() == '{"given":"q"}']
+    away = start.rename(tmp_path / "away")
+    with pytest.raises(ainet.InputError, match=start.name):
+        flow_of().resume(log, handlers=serving, rehearse=False)
+    away.rename(start)
+    assert [each.input for each in flow_of().resume(log, handlers=serving).run.questions] == ["yes"]

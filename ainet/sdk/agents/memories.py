@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from ainet_impl.runtime.handlers import Failure
 from ainet_impl.runtime.plain import to_plain
 from ainet_impl.runtime.records import Batch, History
 from ainet_semantics.ir.log import Call
@@ -52,8 +51,7 @@ class Memories:
         return Past(step["given"], calls[::-1])
 
     def _input_of(self, job: str) -> Any:
-        if not self._read_back_to(job):
-            raise Failure("another process has gone on with the log since it was read")
+        self._read_back_to(job)
         return to_plain(from_json(self._inputs[job]))
 
     def _read_back_to(self, job: str) -> bool:
