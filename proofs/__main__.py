@@ -1,0 +1,4 @@
+from .claims import contents
+from .method.table import table
+
+print(table(contents()))

@@ -1,0 +1,1 @@
+"""The kinds of evidence, and the label that each earns."""
