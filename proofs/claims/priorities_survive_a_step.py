@@ -23,7 +23,7 @@ from ainet_types.solver import Solver
 
 from ..method.graphs import graph, start
 from ..method.results import Tie, Without, argued, refuted_by
-from ..method.solving import Implication, Term, proved, solve
+from ..method.solving import Implication, Term, proved
 
 
 class _Level(NamedTuple):
@@ -141,11 +141,15 @@ def _premises(rewrite: Rewrite, prefix: str, offset_of: _OffsetOf) -> Iterator[T
                 yield _fits_a_new_cell(wire, _level(prefix, owner), offset)
 
 
-def _has_levels(net: Net, offset_of: _OffsetOf) -> Iterator[Term]:
+def _has_levels(net: Net, offset_of: _OffsetOf) -> Term:
+    """What the offsets must satisfy for the net to have levels."""
+    levels, fits = set(), []
     for cell in net.members():
         for port in cell.ports:
-            wire = _level("wire", min(port, net.wires[port]))
-            yield _fits(wire, _level("cell", cell.name), offset_of(cell.agent, port[1]))
+            wire, own = _level("wire", min(port, net.wires[port])), _level("cell", cell.name)
+            levels |= {wire.tier, wire.time, own.tier, own.time}
+            fits.append(_fits(wire, own, offset_of(cell.agent, port[1])))
+    return z3.Tactic("qe")(z3.Exists(sorted(levels, key=str), And(*fits))).as_expr() if fits else True
 
 
 def _awaited(net: Net) -> Iterator[tuple[Agent, int]]:
@@ -166,14 +170,8 @@ def the_encoding_and_the_oracle() -> None:
         premises = [_rises(offset_of(*port)) for port in {port for net in states for port in _awaited(net)}]
         for number, rewrite in enumerate(rewrites):
             premises += _premises(rewrite, f"r{number}", offset_of) if rewrite.consumed else ()
+        premises += (_has_levels(net, offset_of) for net in states)
         Implication([question], And(*premises)).establish()
-        model: Term = solve(question)
-        ports = {(cell.agent, port) for net in states for cell in net.members() for _, port in cell.ports}
-        chosen = [
-            part == model.eval(part, True) for port in ports for part in offset_of(*port) if z3.is_expr(part)
-        ]
-        for net in states:
-            assert solve(*chosen, *_has_levels(net, offset_of)) is not None
 
 
 @refuted_by("late-vicious-circle.json", "A net with no wait cycle never gets one.")

@@ -32,7 +32,10 @@ _CONFLUENT = {
     "scope": [cell("ain.Scope p a b", policy={"record": {}}), cell("S p c")],
     "call": [cell("Effect p", op="call"), cell("Request p a b c", input=0)],
 }
-_CHOICES = {"amb": [cell("Amb p q a b"), cell("Z p"), cell("Era q")]}
+_EXCLUDED: dict[Without, dict[str, list[Json]]] = {
+    "no choice": {"amb": [cell("Amb p q a b"), cell("Z p"), cell("Era q")]},
+    "no cancellation": {"cancel": [*_CONFLUENT["call"], cell("Cancel b")]},
+}
 
 
 def _side_by_side(redexes: Sequence[list[Json]], without: Without) -> Json:
@@ -84,10 +87,10 @@ def _closes(net: Net) -> bool:
 @checked(
     "Two steps that are both enabled can be taken in either order, to the same net with the same names.",
     up_to=f"two redexes of {len(_CONFLUENT)} kinds, in every wiring of up to {_MOST_LOOSE_PORTS} loose ports",
-    needs=["no choice", "one answer for each call", "no shared budget"],
+    needs=["no choice", "no cancellation", "one answer for each call", "no shared budget"],
 )
 def diamond(without: Without) -> Cases:
-    kinds = _CONFLUENT | (_CHOICES if without == "no choice" else {})
+    kinds = _CONFLUENT | _EXCLUDED.get(without, {})
     for names in combinations_with_replacement(reversed(kinds), 2):
         first = start(_side_by_side([kinds[name] for name in names], without))
         free = first.cells[INTERFACE].ports
@@ -98,9 +101,7 @@ def diamond(without: Without) -> Cases:
             yield from ((names, _closes(net)) for net in _wirings(prepared, free))
 
 
-any_size = argued(
-    "The diamond holds in a net of any size, so all its runs that end have one result and one length."
-)
+any_size = argued("Under those conditions, all runs of any net that end have one result and one length.")
 
 
 @refuted_by("two-writers.ain", "A Ref with two writers is confluent.")

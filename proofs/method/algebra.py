@@ -26,7 +26,8 @@ class Identities:
         """Sides that differ at some point: that sympy cannot simplify them would show nothing."""
         for left, right in self.equations:
             difference = sympy.sympify(left - right)
-            if abs(difference.subs(dict.fromkeys(difference.free_symbols, 1)).evalf(chop=True)) > 1e-9:
+            point = {each: 2 if each.is_integer else sympy.S.Half for each in difference.free_symbols}
+            if abs(difference.subs(point).evalf(chop=True)) > 1e-9:
                 return left, right
         return None
 
