@@ -81,4 +81,6 @@ def weak_bisimulation(without: Without) -> Cases:
             yield (placed, faults), _are_bisimilar(spread, local)
 
 
-any_size = argued("So is any net, under any finite number of faults, if no timer sees the network's delay.")
+any_size = argued(
+    "Under those conditions so is any net, with finitely many faults, if no timer sees a delay."
+)

@@ -132,7 +132,7 @@ def the_checker() -> None:
     assert verdicts == {True, False}
 
 
-@refuted("Flipping each `!` and `?` gives the dual: not of `rec X. ?X.X`.")
+@refuted("Flipping each `!` and `?` of `rec X. ?X.X` gives its dual.")
 def flipping_signs_changes_a_payload() -> None:
     assert not ainet.dual("rec X. ?X.X", "rec X. !X.X").dual
     assert ainet.dual("rec X. ?X.X", "rec Y. !(rec X. ?X.X).Y").dual

@@ -13,8 +13,8 @@ from ..models import wire
 
 
 @proved(
-    "On each wire, every departure but one still in flight has been injected once, in order of `seq`. "
-    "Of the one in flight a copy remains that would be.",
+    "On each wire, each departure that is no longer in flight has been injected once, in order of `seq`. "
+    "A cell in flight always has a packet left that would be accepted.",
     needs=["dedup", "retransmission"],
 )
 def once_and_in_order(without: Without) -> Induction:

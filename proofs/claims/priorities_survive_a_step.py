@@ -167,7 +167,8 @@ def the_encoding_and_the_oracle() -> None:
         accepted, question, rewrites, offset_of = _encoding(program)
         assert accepted
         states = graph(start(program)).states
-        premises = [_rises(offset_of(*port)) for port in {port for net in states for port in _awaited(net)}]
+        awaited = dict.fromkeys(port for net in states for port in _awaited(net))
+        premises = [_rises(offset_of(*port)) for port in awaited]
         for number, rewrite in enumerate(rewrites):
             premises += _premises(rewrite, f"r{number}", offset_of) if rewrite.consumed else ()
         premises += (_has_levels(net, offset_of) for net in states)

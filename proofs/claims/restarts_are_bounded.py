@@ -63,7 +63,8 @@ def _bounded(s: State) -> Term:
 
 
 @proved(
-    "Any `max_restarts` + 1 restarts in a row span at least the window. With no window, they never occur.",
+    "Any `max_restarts` + 1 restarts in a row span at least the window. "
+    "With no window, a run has at most `max_restarts`.",
     needs=["a window that slides"],
 )
 def within_the_window(without: Without) -> Induction:
