@@ -33,9 +33,12 @@ class Deeds:
         return deed
 
     def note_success(self, call: Waiter) -> None:
-        op = str(call.data[0])
-        if (undone := self._effects[op].undoes) and (levels := self._attempts(call)):
-            outermost = next(iter(levels))
+        """A compensation whose effect does not say what it undoes is taken to undo calls of that effect."""
+        if not (levels := self._attempts(call)):
+            return
+        op, outermost = str(call.data[0]), next(iter(levels))
+        within = call.scopes[list(call.scopes).index(outermost) :]
+        if undone := self._effects[op].undoes or op * any(self._policies[each].shield for each in within):
             self.counts.update([f"{outermost} {undone}", f"{outermost} {op} {token(call.data[1])}"])
 
     def _place(self, deed: str, equals: str) -> int:

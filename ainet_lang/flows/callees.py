@@ -34,7 +34,9 @@ class Callees:
                 self._standard.setdefault(LIBRARY + each.name.name, each)
             if isinstance(each, LetDeclaration | AgentDeclaration):
                 self._named[each.name.name] = each
-        self.effects = {each.name.name for each in declarations if isinstance(each, tree.EffectDeclaration)}
+        self.effects = {
+            each.name.name: each for each in declarations if isinstance(each, tree.EffectDeclaration)
+        }
         self._others = {
             each.name.name for each in declarations if isinstance(each, tree.Named | tree.FlowDeclaration)
         }
@@ -92,6 +94,7 @@ class Callees:
         if target is None or not isinstance(term, Call):
             return term
         callee, declaration, settings = target
+        callee = term.callee if isinstance(term.callee, OfAgent) else callee  # a loop supplies its body twice
         given = {label.name for label, _ in term.arguments if label}
         # An argument with no name is for the first input that has none yet, whatever the settings say.
         inputs = [each.name.name for each in self._inputs(declaration) if each.name.name not in given]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ainet_semantics.files.diagnostics import did_you_mean, quote
 
@@ -77,6 +77,35 @@ def refuse_catching(term: Term, awaited: Sequence[Name]) -> None:
                 message,
                 "write the call itself here, as in `Try(call(...), handler)`",
             )
+
+
+def refuse_undeclared_undoing(
+    stage: Term, undo: Term, written: Term, effects: Mapping[str, tree.EffectDeclaration]
+) -> None:
+    """Only `undoes` renews an idempotency key. A retry would send the old one, and so redo nothing."""
+    done, undoing = (
+        {
+            each.name: effects[each.name]
+            for each in tree.subterms(term)
+            if isinstance(each, Name) and each.name in effects
+        }
+        for term in (stage, undo)
+    )
+    keyed = [
+        name
+        for name, effect in done.items()
+        if effect.is_idempotent and not effect.kind and name not in undoing
+    ]
+    calls = [name for name, effect in undoing.items() if not effect.kind]
+    if (
+        keyed
+        and calls
+        and not any(effect.undoes and effect.undoes.name in done for effect in undoing.values())
+    ):
+        message = f"this does not say what it undoes, so a retry would take {quote(keyed[0])} as still done"
+        raise refusal(
+            written.place, "E-FLOW-02", message, f"add `undoes {keyed[0]}` to the effect {quote(calls[0])}"
+        )
 
 
 def refuse_restart_all(item: flow.Supervise) -> None:

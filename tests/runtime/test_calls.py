@@ -219,6 +219,18 @@ def test_what_has_been_undone_is_done_again_under_a_new_key(log):
     assert len({each.key for each in handlers["Unbook"].requests}) == 2
 
 
+def test_so_is_what_a_call_of_the_same_effect_has_undone(log):
+    source = """
+    effect Http { input Text  output Text  idempotent }
+    effect Down { input Text  output Text  idempotent }
+    flow F { output out: Text  budget unbounded
+      with retry(2) { stage a = Http.call("book")  undo: Http.call("unbook")
+        Down.call(a) } -> out }"""
+    handlers = {"Http": Recorder(), "Down": Recorder(lambda *_: ainet.Failure("down"))}
+    run_and_replay(ainet.loads(source, name="f.flow"), log, handlers=handlers)
+    assert len({each.key for each in handlers["Http"].requests}) == 4
+
+
 def test_a_call_is_cancelled_while_it_cleans_up_after_its_own_timeout(log):
     async def slow_to_clean_up(request, number):
         async with asyncio.timeout(0):

@@ -72,6 +72,7 @@ def test_the_ledger_names_the_agent_or_else_the_stage(log):
       stage b = Team("team")
       stage c = Sub("direct")
       stage d = loop n = "loop", rounds: 1 {{ Clerk.run(n) }}
+      stage f = loop n = "again", rounds: 1 {{ Ada.run(n) }}
       stage e = Split(["split"], fn(x) => Ask.call(x))
       Ask.call("unnamed")
       with timeout(1000) {{ Ask.call("last") }} -> out }}"""
@@ -84,6 +85,7 @@ def test_the_ledger_names_the_agent_or_else_the_stage(log):
         "team": "Team",
         "direct": "inner",
         "loop": "d",
+        "again": "Ada",
         "split": "e",
         "unnamed": "Main",
         "last": "out",

@@ -339,3 +339,12 @@ def test_a_reason_is_safe_to_retry_on_only_if_the_effect_says_so(stated, verdict
 )
 def test_what_a_program_declares_comes_before_a_library_agent_of_that_name(own):
     assert texts(flow("Worker(x) -> out", before=own)) == texts(flow('"x!" -> out'))
+
+
+@pytest.mark.parametrize("stage", ["Echo.call(x)", "Step.run(x)", "with timeout(1s) { Echo.call(x) }"])
+def test_what_undoes_an_idempotent_call_must_say_so(stage):
+    def source(undoes):
+        undoing = f"effect Back {{ input Text  output Unit  {undoes} }}"
+        return flow(f"stage a = {stage}  undo: Back.call(x)\n Down.call(a) -> out", before=undoing)
+
+    assert (codes(source("")), codes(source("undoes Echo"))) == (["E-FLOW-02"], [])
