@@ -163,7 +163,10 @@ class Block:
         )
         if "undo" in given:
             node.undo = self._undo(node, given["undo"], awaited)
-            mistakes.refuse_undeclared_undoing(whole.term, node.undo, given["undo"], context.callees.effects)
+            if context.callees.may_retry:
+                mistakes.refuse_undeclared_undoing(
+                    whole.term, node.undo, given["undo"], context.callees.effects
+                )
         if title:
             whole.term, node.undo = in_stage(whole.term, title), node.undo and in_stage(node.undo, title)
         self.nodes.append(node)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import structs
@@ -16,6 +17,8 @@ from ..syntax import flow_tree, tree
 from ..syntax.tree import AgentDeclaration, Argument, Call, LetDeclaration, Name, Parameter, Term
 from ..terms.performers import OfAgent
 from . import building
+
+_RETRYING = re.compile(r"\b(?:[Rr]etry|retries|supervise|Supervisor)\b")
 
 
 class Callees:
@@ -37,6 +40,12 @@ class Callees:
         self.effects = {
             each.name.name: each for each in declarations if isinstance(each, tree.EffectDeclaration)
         }
+        own = {
+            each.name.place.source
+            for each in declarations
+            if isinstance(each, tree.Named | tree.FlowDeclaration) and not library.holds(each.name.place)
+        }
+        self.may_retry = any(_RETRYING.search(source.text) for source in own)
         self._others = {
             each.name.name for each in declarations if isinstance(each, tree.Named | tree.FlowDeclaration)
         }

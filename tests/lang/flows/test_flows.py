@@ -345,6 +345,8 @@ def test_what_a_program_declares_comes_before_a_library_agent_of_that_name(own):
 def test_what_undoes_an_idempotent_call_must_say_so(stage):
     def source(undoes):
         undoing = f"effect Back {{ input Text  output Unit  {undoes} }}"
-        return flow(f"stage a = {stage}  undo: Back.call(x)\n Down.call(a) -> out", before=undoing)
+        return flow(
+            f"with retry(2) {{ stage a = {stage}  undo: Back.call(x)\n Down.call(a) }} -> out", before=undoing
+        )
 
     assert (codes(source("")), codes(source("undoes Echo"))) == (["E-FLOW-02"], [])
