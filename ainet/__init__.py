@@ -28,20 +28,28 @@ from .loading import dumps, load, loads
 from .optimising import optimise
 from .running import replay, resume, run
 
-# These bring in asyncio and SQLite, which a search has no use for.
+# These bring in asyncio, SQLite or the generators, which a search has no use for.
 _ON_FIRST_USE = {
+    "Conformance": "ainet.conformance.campaign",
     "Dispatcher": "ainet_impl.runtime.dispatch",
     "RealRun": "ainet.durable.runs",
+    "Validation": "ainet.conformance.traces.validating",
     "answer": "ainet.durable.people",
     "aresume": "ainet.durable.runs",
     "arun": "ainet.durable.runs",
+    "conform": "ainet.conformance.campaign",
+    "export_corpus": "ainet.conformance.corpus",
     "ledger": "ainet.durable.ledgers",
     "questions": "ainet.durable.people",
+    "validate": "ainet.conformance.traces.validating",
 }
 
 if TYPE_CHECKING:
     from ainet_impl.runtime.dispatch import Dispatcher
 
+    from .conformance.campaign import Conformance, conform
+    from .conformance.corpus import export_corpus
+    from .conformance.traces.validating import Validation, validate
     from .durable.ledgers import ledger
     from .durable.people import answer, questions
     from .durable.runs import RealRun, aresume, arun
@@ -60,6 +68,7 @@ __all__ = [
     "CheckError",
     "Choice",
     "Confluence",
+    "Conformance",
     "Cutoff",
     "Diagnostic",
     "Dispatcher",
@@ -83,11 +92,13 @@ __all__ = [
     "Schedules",
     "Step",
     "Trace",
+    "Validation",
     "answer",
     "aresume",
     "arun",
     "check",
     "confluence",
+    "conform",
     "cost",
     "demo_flow",
     "dual",
@@ -95,6 +106,7 @@ __all__ = [
     "explain",
     "explore",
     "explore_flow",
+    "export_corpus",
     "export_states",
     "export_trace",
     "flowspec",
@@ -112,4 +124,5 @@ __all__ = [
     "resume",
     "run",
     "run_flow",
+    "validate",
 ]

@@ -14,7 +14,19 @@ from ainet_semantics.files.diagnostics import CheckError, InputError
 from ainet_semantics.ir.limits import Cutoff
 
 from ..arguments import usage_error
-from . import checking, costing, drawing, durable, exploring, flows, formats, fuzzing, running, stepping
+from . import (
+    checking,
+    conforming,
+    costing,
+    drawing,
+    durable,
+    exploring,
+    flows,
+    formats,
+    fuzzing,
+    running,
+    stepping,
+)
 from .terminal import Exit, print_json
 
 
@@ -40,6 +52,8 @@ for command in (
     stepping.step,
     drawing.render,
     fuzzing.fuzz,
+    conforming.conform,
+    conforming.validate,
     costing.cost,
     formats.compile,
     formats.schema,

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache
 from random import Random
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from hypothesis import strategies as st
+if TYPE_CHECKING:  # `Seeded` works without Hypothesis
+    from hypothesis import strategies as st
 
 T = TypeVar("T")
 
@@ -46,6 +47,8 @@ class Seeded(Chance):
 
 
 def strategy(generate: Callable[[Chance], T]) -> st.SearchStrategy[T]:
+    from hypothesis import strategies as st
+
     @st.composite
     def drawn(draw: st.DrawFn) -> T:
         return generate(Chance(draw))
@@ -55,4 +58,6 @@ def strategy(generate: Callable[[Chance], T]) -> st.SearchStrategy[T]:
 
 @cache
 def _numbers_below(count: int) -> st.SearchStrategy[int]:
+    from hypothesis import strategies as st
+
     return st.integers(0, count - 1)

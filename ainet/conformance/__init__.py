@@ -1,0 +1,1 @@
+"""Holding another implementation to the oracle. See docs/conformance.md."""

@@ -1,0 +1,1 @@
+"""Whether a trace that another engine wrote is a run of the semantics."""
