@@ -105,7 +105,12 @@ def _print(as_json: bool, report: object, lines: Iterator[str] | Sequence[str]) 
 
 
 def _describe(result: Conformance) -> str:
-    return f"{_tally(result)} (Ctrl-C stops)"
+    shrunk = "; shrinking the first" * _is_shrunk(result)
+    return f"{_tally(result)}{shrunk} (Ctrl-C stops)"
+
+
+def _is_shrunk(result: Conformance) -> bool:
+    return bool(result.disagreements) and result.smallest is not result.disagreements[0]
 
 
 def _tally(result: Conformance) -> str:
@@ -143,7 +148,7 @@ def _conformance_text(result: Conformance) -> Iterator[str]:
     if result.smallest:
         yield ""
         yield from (f"{each.trial.name}: {each.cause}" for each in result.disagreements)
-        yield from _disagreement_text(result.smallest, result.smallest is not result.disagreements[0])
+        yield from _disagreement_text(result.smallest, _is_shrunk(result))
 
 
 def _disagreement_text(found: Disagreement, is_shrunk: bool) -> Iterator[str]:

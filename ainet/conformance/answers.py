@@ -14,7 +14,7 @@ from ainet_semantics.files.writer import result_net
 from ainet_semantics.ir import document
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.program import Program
-from ainet_semantics.ir.results import Ending, RunStatus
+from ainet_semantics.ir.results import Ending
 from ainet_semantics.ir.source import Source
 from ainet_semantics.oracle.net import Net, initial_net
 from ainet_semantics.oracle.relation import enabled
@@ -23,7 +23,7 @@ from ainet_semantics.oracle.simulation import simulated_world
 from ainet_semantics.oracle.snapshot import snapshot
 from ainet_semantics.oracle.status import outcome_status
 
-from .final_nets import final_net
+from .final_nets import StatedStatus, final_net
 
 MAX_STEPS = 100_000
 _WORK_FOR_EACH_STEP = 200  # in cells copied and transitions fired
@@ -48,7 +48,7 @@ class Allowed(NamedTuple):
 
 
 class _Printed(Struct):
-    status: RunStatus
+    status: StatedStatus
     interactions: int
     net: document.Net
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from ainet_semantics.files import wiring
 from ainet_semantics.files.diagnostics import Errors, listing, quote
@@ -10,11 +10,15 @@ from ainet_semantics.ir import document
 from ainet_semantics.ir.agents import built_in
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.program import DEFAULT_NODE, Body, End, Program, Template
+from ainet_semantics.ir.results import Status
 from ainet_semantics.ir.source import Path
 from ainet_semantics.ir.values import ListValue, RecordValue, Value
 from ainet_semantics.oracle.names import ROOT
 from ainet_semantics.oracle.net import INTERFACE, Net, empty_net
 from ainet_semantics.oracle.simulation import world_of_outcomes
+
+# `RunStatus` as one Literal, since `shape` takes any union for one of objects.
+StatedStatus: TypeAlias = Literal[Status, "incomplete"]
 
 _FIX = "print it in the form of the file's `net`, with values for data"
 

@@ -57,16 +57,28 @@ def generate(seed: int, number: int, levels: Collection[str]) -> Generated:
 def delayed(document: Json) -> Json:
     """The same net, made by a rule at the end of a countdown. It must hold no Effect."""
     net = document["net"]
-    free = " ".join(net["free"])
+    ports = net.get("free", [])
+    free = " ".join(ports)
     body = {key: net[key] for key in ("cells", "links") if key in net}
 
     def countdown(left: object) -> list[Json]:
         return [cell(f"Delay tick {free}"), cell("Tick tick", left=left)]
 
     again = case(*countdown({"-": [var("t.left"), 1]}), when={">": [var("t.left"), 0]})
-    agents = {"Delay": {"ports": ["tick", *net["free"]]}, "Tick": {"ports": ["p"], "data": ["left"]}}
+    agents = {"Delay": {"ports": ["tick", *ports]}, "Tick": {"ports": ["p"], "data": ["left"]}}
     return document | {
         "agents": document.get("agents", {}) | agents,
         "rules": [*document.get("rules", ()), rule(f"Delay {free}", "t:Tick", again, body)],
         "net": {key: part for key, part in net.items() if key not in body} | {"cells": countdown(DELAY)},
     }
+
+
+def undelayed(document: Json) -> Json | None:
+    """The program of which this is the `delayed` one, if there is any."""
+    *rules, last = document.get("rules") or [{}]
+    if len(last.get("cases", ())) != 2:
+        return None
+    agents = {name: each for name, each in document["agents"].items() if name not in ("Delay", "Tick")}
+    net = {key: part for key, part in document["net"].items() if key != "cells"} | last["cases"][1]
+    plain = document | {"agents": agents, "rules": rules, "net": net}
+    return plain if delayed(plain) == document else None

@@ -4,26 +4,34 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from contextlib import suppress
+from random import Random
 from typing import Any
 
 from ainet_semantics.files import json_text
+from ainet_semantics.files.diagnostics import InputError
 from ainet_semantics.files.writer import result_net
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Source
 from ainet_semantics.oracle.net import initial_net
-from ainet_semantics.oracle.schedule import schedule
+from ainet_semantics.oracle.relation import enabled
 from ainet_semantics.oracle.simulation import simulated_world
 from ainet_semantics.oracle.snapshot import snapshot
+from ainet_semantics.oracle.transition import ENDS_OF_CALLS
 
+from ..loading import load
 from ..testing.build import Json
+from .generating import delayed, undelayed
 
 _FIRST_STATES = 100
 
 
 def smaller_programs(program: Program) -> list[Json]:
-    """The smallest first. Every run of the program must end."""
+    """The smallest first."""
     document = _as_json(program.document)
+    if plain := undelayed(document):
+        with suppress(InputError):
+            return [plain, *map(delayed, smaller_programs(load(plain)))]
     nets = [*_later_nets(program, document["net"]), *_parts(document["net"])]
     found = [*(document | {"net": net} for net in nets), *_simpler(document), document]
     by_text = {json_text.encode(each): each for each in map(_without_unused, found)}
@@ -39,7 +47,12 @@ def _later_nets(program: Program, written: Json) -> Iterator[Json]:
     """The states of one run: the wrong step may come late."""
     net = initial_net(simulated_world(program))
     kept = {key: part for key, part in written.items() if key != "links"}
-    for _ in islice(schedule(net, 0), 1, _FIRST_STATES):
+    pick = Random(0).choice
+    for _ in range(_FIRST_STATES):
+        if not (offered := enabled(net)):
+            return
+        # A call ends at once, since a Pending cannot be written.
+        pick([each for each in offered if each.rule in ENDS_OF_CALLS] or offered).fire(net)
         yield kept | _as_json(result_net(snapshot(net)))
 
 
@@ -94,7 +107,6 @@ def _without_unused(document: Json) -> Json:
     cells = document["net"].get("cells", ())
     # The kernel makes these by itself.
     used = {"Era", "Tuple", "Result", "Error", "Cancel", "Cancelled", *(cell["agent"] for cell in cells)}
-    rules: list[Json] = []
     while True:
         known = len(used)
         rules = [

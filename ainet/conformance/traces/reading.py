@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from msgspec import UNSET, Struct, UnsetType
@@ -14,14 +14,14 @@ from ainet_semantics.files.diagnostics import Errors, did_you_mean, listing, quo
 from ainet_semantics.ir import document
 from ainet_semantics.ir.costs import Cost, is_amount
 from ainet_semantics.ir.program import Program
-from ainet_semantics.ir.results import RunStatus
 from ainet_semantics.ir.source import Path, Source
 from ainet_semantics.oracle.transition import RuleId
 
-from ..final_nets import final_net
+from ...arguments import usage_error
+from ..final_nets import StatedStatus, final_net
 
 VERSION = 1
-TraceLike: TypeAlias = disk.FilePath | Mapping[str, Any] | Sequence[Any]
+TraceLike: TypeAlias = disk.FilePath | dict[str, Any] | list[Any]
 
 _RULES: tuple[str, ...] = get_args(RuleId)
 _LABELS = tuple(dict.fromkeys(rule.partition("/")[0] for rule in _RULES))
@@ -72,7 +72,7 @@ class _File(_Object, frozen=True):
     format: Literal["ainet-trace"]
     version: int
     steps: tuple[StatedStep, ...]
-    status: RunStatus | UnsetType = UNSET
+    status: StatedStatus | UnsetType = UNSET
     interactions: int | UnsetType = UNSET
     net: document.Net | UnsetType = UNSET
 
@@ -90,10 +90,12 @@ class StatedTrace(NamedTuple):
 
 def read_trace(trace: TraceLike, program: Program) -> StatedTrace:
     """Raises InputError."""
-    if isinstance(trace, Mapping | list | tuple):
+    if isinstance(trace, str | os.PathLike):
+        source = disk.read(trace)
+    elif isinstance(trace, dict | list):
         source = Source("<trace>", json_text.from_python(trace))
     else:
-        source = disk.read(trace)  # type: ignore[arg-type]
+        raise usage_error(f"cannot read a {type(trace).__name__} as a trace", "give a path, a dict or a list")
     errors = Errors(source)
     parsed = json_text.parse(source) if source.text.strip() else None
     path: Path = ()

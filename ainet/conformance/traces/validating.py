@@ -159,6 +159,9 @@ class _Follower:
         kind = quote(str(step.rule or step.label))
         differing = " or ".join(sorted(quote(str(key)) for key in keys))
         reason = f"each {kind} that is enabled differs in {differing}" if keys else f"no {kind} is enabled"
+        calls = (cell for net in nets for cell in net.members() if cell.agent is PENDING and not cell.hung)
+        if step.family in ("EFF-DONE", "EFF-FAIL") and keys <= {"answer"} and any(calls):
+            reason += ": a call needs such an outcome, or an `answer` within its op's `cost`"
         return Validation("invalid", len(self._trace.steps), index, reason, step, self._listed(offered))
 
     def _listed(self, transitions: Iterable[Transition]) -> tuple[Step, ...]:
