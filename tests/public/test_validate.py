@@ -87,7 +87,7 @@ def test_the_first_wrong_step_is_shown_with_what_was_enabled(ain, saved):
     ("detail", "fits"),
     [
         ({"agents": ["Result", "Era"], "data": [{"value": 1.0}], "node": "main"}, True),
-        ({"agents": ["Result"], "cells": [None, None]}, True),
+        ({"agents": ["Result"], "cells": [None, None], "job": None}, True),
         ({"agents": ["Era", "Result"], "data": [{"value": 1}]}, False),
         ({"agents": ["Era", "Result", "Era"]}, False),
         ({"data": [{}, {"value": True}]}, False),

@@ -15,7 +15,7 @@ VERSION = 1
 T = TypeVar("T")
 
 
-class _Case(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+class _Case(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """JSON stays raw, so that a command gets `1.0` as it is written."""
 
     name: str

@@ -100,7 +100,7 @@ def read_trace(trace: TraceLike, program: Program) -> StatedTrace:
     parsed = json_text.parse(source) if source.text.strip() else None
     path: Path = ()
     if isinstance(parsed, list):
-        stated = StatedTrace(shape.convert(parsed, tuple[StatedStep, ...], errors))
+        stated = StatedTrace(shape.convert(_without_nulls(parsed), tuple[StatedStep, ...], errors))
     elif not isinstance(parsed, dict) or parsed.keys().isdisjoint(["steps", "counterexample"]):
         is_exploration = isinstance(parsed, dict) and "verdict" in parsed
         message = "this exploration has no counterexample" if is_exploration else "this is not a trace"
@@ -119,13 +119,20 @@ def read_trace(trace: TraceLike, program: Program) -> StatedTrace:
 
 def _whole(parsed: dict[str, Any], program: Program, errors: Errors) -> StatedTrace:
     shape.check_version(parsed, VERSION, errors)
-    file = shape.convert(parsed, _File, errors)
+    file = shape.convert(parsed | {"steps": _without_nulls(parsed["steps"])}, _File, errors)
     return StatedTrace(
         file.steps,
         file.status or None,
         None if file.interactions is UNSET else file.interactions,
         None if file.net is UNSET else outcome_key(final_net(program, file.net, errors)),
     )
+
+
+def _without_nulls(steps: Any) -> Any:
+    """Many libraries write null for a key that has no value."""
+    if not (isinstance(steps, list) and all(isinstance(step, dict) for step in steps)):
+        return steps
+    return [{key: part for key, part in step.items() if part is not None} for step in steps]
 
 
 def _check_step(step: StatedStep, path: Path, errors: Errors) -> None:
