@@ -14,7 +14,7 @@ from ainet.testing.build import call, cell, program
 from ainet_semantics.explaining.steps import step_of
 from ainet_semantics.files.writer import result_net
 from ainet_semantics.oracle.net import Faults, initial_net
-from ainet_semantics.oracle.relation import enabled, network_faults
+from ainet_semantics.oracle.relation import enabled, enabled_at, network_faults
 from ainet_semantics.oracle.simulation import simulated_world
 from ainet_semantics.oracle.snapshot import snapshot
 from ainet_semantics.oracle.status import outcome_status
@@ -140,6 +140,20 @@ def test_an_op_without_outcomes_is_answered_by_the_trace():
 def test_a_hung_call_takes_no_answer():
     steps = trace("EFF-REQ", "EFF-HANG", {"label": "EFF-FAIL", "answer": {"error": "Denied"}})
     assert ainet.validate(calling(outcomes=[{"hang": True}]), steps).matched == 2
+
+
+@pytest.mark.parametrize("end", [0, -1], ids=["queue", "stack"])
+def test_a_nameless_trace_of_a_queue_or_a_stack_needs_no_search(end):
+    loaded = ainet.load(families.fibonacci(12))
+    net, steps = initial_net(simulated_world(loaded)), []
+    while net.touched:
+        for transition in enabled_at(net, net.touched.pop(end)):
+            agents, data = zip(
+                *((each.agent.name, dict(each.data)) for each in transition.cells), strict=True
+            )
+            steps.append({"label": "STEP", "agents": agents, "data": data})
+            transition.fire(net)
+    assert ainet.validate(loaded, trace(*steps, status="done"), max_work=1).verdict == "valid"
 
 
 def test_too_many_readings_are_inconclusive(ain, saved):

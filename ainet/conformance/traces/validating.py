@@ -63,9 +63,11 @@ def validate(
     stated = read_trace(trace, program)
     follower = _Follower(program, stated, Safeguards(dedup, fencing, retransmission), max_work, progress)
     try:
-        # One reading that works is proof enough, and the first mostly does.
-        first = follower.follow(readings=1)
-        return first if first.verdict == "valid" else follower.follow(readings=None)
+        # One reading that works is proof enough, and most engines keep a queue or a stack.
+        for newest_first in (False, True):
+            if (guessed := follower.follow(readings=1, newest_first=newest_first)).verdict == "valid":
+                return guessed
+        return follower.follow(readings=None)
     except Cutoff as cutoff:
         return Validation("incomplete", len(stated.steps), follower.matched, str(cutoff))
 
@@ -87,7 +89,7 @@ class _Follower:
         naming = (index for index, step in enumerate(trace.steps) if _uses_names(step))
         self._last_naming = max(naming, default=-1)
 
-    def follow(self, readings: int | None) -> Validation:
+    def follow(self, readings: int | None, *, newest_first: bool = False) -> Validation:
         steps = self._trace.steps
         # No trace can use more faults than it has steps.
         start = initial_net(self._world, Faults(*[len(steps)] * len(Faults._fields)))
@@ -96,7 +98,10 @@ class _Follower:
             self._step = step
             if self._progress:
                 self._progress(index)
-            moves = list(islice(self._moves(states, step), readings))
+            offered = ((state, each) for state in states for each in _offered(state, step, newest_first))
+            moves = list(
+                islice((move for move in offered if not misfit(self._program, step, move[1])), readings)
+            )
             if not moves:
                 return self._refused(index, step, [state.net for state in states])
             states = self._after(moves, by_name=index < self._last_naming)
@@ -113,12 +118,6 @@ class _Follower:
         if not (self._step and self._step.answer):
             return listed
         return [*listed, *unlisted_answers(self._program, pending, self._step.answer, listed)]
-
-    def _moves(self, states: Sequence[_State], step: StatedStep) -> Iterator[tuple[_State, Transition]]:
-        for state in states:
-            for transition in _offered(state, step):
-                if not misfit(self._program, step, transition):
-                    yield state, transition
 
     def _after(self, moves: Sequence[tuple[_State, Transition]], *, by_name: bool) -> list[_State]:
         if len(moves) == 1:
@@ -169,13 +168,14 @@ class _Follower:
         return tuple(dict.fromkeys(steps))
 
 
-def _offered(state: _State, step: StatedStep) -> Iterator[Transition]:
+def _offered(state: _State, step: StatedStep, newest_first: bool) -> Iterator[Transition]:
     """All that the step may mean, and more. It costs no look at the whole net, but for a nameless fault."""
     net, agenda = state
-    agenda |= dict.fromkeys(net.touched)
+    for name in net.touched:
+        agenda[name] = agenda.pop(name, None)  # to the end
     net.touched.clear()
     named = _subjects(net, step)
-    for name in list(agenda) if named is None else named:
+    for name in list(reversed(agenda) if newest_first else agenda) if named is None else named:
         transitions = enabled_at(net, name)
         # A later step may bring a Pending its answer.
         if not transitions and not (name in net.cells and net.cells[name].agent is PENDING):
