@@ -13,7 +13,9 @@ from .transition import RuleId, Transition
 
 
 def remote(net: Net, message: Cell, receiver: Cell) -> Iterator[Transition]:
-    """REMOTE: of two cells that would interact on different nodes, the message leaves for the other."""
+    """REMOTE: Two cells that would interact are on different nodes.
+    => The message leaves for the other's node.
+    """
     if not _is_message(net, message, receiver):
         return
     packet = _packet(net, message, receiver.node)
@@ -46,7 +48,9 @@ def _faces_effect(cell: Cell, other: Cell) -> bool:
 
 
 def resend(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
-    """REMOTE/resend: a sender that has seen no acknowledgement sends its packet again."""
+    """REMOTE/resend: A packet is on its way; at most `--duplicates` times in a run.
+    => So is a copy of it.
+    """
     if not net.faults_left.duplicates or packet.lost:
         return
 
@@ -58,7 +62,9 @@ def resend(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
 
 
 def lose(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
-    """REMOTE/lose: the network drops a packet."""
+    """REMOTE/lose: A packet is on its way; at most `--losses` times in a run.
+    => It is lost.
+    """
     if not net.faults_left.losses or packet.lost:
         return
 
@@ -70,7 +76,9 @@ def lose(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
 
 
 def retransmit(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
-    """REMOTE/retransmit: a lost packet is sent again, once no partition is in its way."""
+    """REMOTE/retransmit: A packet is lost, and neither of its ends is cut off.
+    => It is on its way again.
+    """
     if not packet.lost or not net.world.safeguards.retransmission or _is_cut_off(net, packet):
         return
     fire = partial(_mark, packet=packet, lost=False)
@@ -84,7 +92,9 @@ def is_lost_for_good(net: Net, cell: Cell) -> bool:
 
 
 def miss(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
-    """RECV/unreachable: a packet to or from a node that is cut off is lost."""
+    """RECV/unreachable: A packet is on its way to or from a node that is cut off.
+    => It is lost.
+    """
     if packet.lost or not _is_cut_off(net, packet):
         return
     fire = partial(_mark, packet=packet, lost=True)
@@ -92,7 +102,15 @@ def miss(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
 
 
 def receive(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:
-    """RECV, RECV/duplicate, RECV/fenced: a packet's cell is injected, unless it is a repeat or is stale."""
+    """RECV: A packet arrives, and is neither a duplicate nor fenced.
+    => Its cell is injected at that node.
+
+    RECV/duplicate: A packet arrives whose `(wire, seq)` has arrived before.
+    => It is dropped.
+
+    RECV/fenced: A packet arrives whose epoch is older than the cell's lease.
+    => It is dropped.
+    """
     if packet.lost or _is_cut_off(net, packet):
         return
     rule: RuleId = "RECV"
@@ -118,9 +136,9 @@ def is_stale(net: Net, packet: Packet) -> bool:
 
 
 def migrate(net: Net, cell: Cell, nodes: Sequence[str]) -> Iterator[Transition]:
-    """MIGRATE: another node takes a cell's lease, under a new epoch.
-
-    The old owner may only have been paused. When it wakes it writes its own copy, under the old epoch.
+    """MIGRATE: Any cell with an owner; at most `--migrations` times in a run.
+    => Another of the program's nodes owns it, under the next epoch. The old owner, which may only have been
+    paused, writes its own copy back under the old epoch, as a packet.
     """
     if not net.faults_left.migrations or cell.in_flight:
         return
@@ -139,7 +157,9 @@ def migrate(net: Net, cell: Cell, nodes: Sequence[str]) -> Iterator[Transition]:
 
 
 def partition(net: Net, node: str, choice: int) -> Iterator[Transition]:
-    """PARTITION: a node is cut off from all the others."""
+    """PARTITION: Any node; at most `--partitions` times in a run.
+    => It is cut off from the others.
+    """
     if not net.faults_left.partitions or node in net.cut_off:
         return
 
@@ -152,7 +172,9 @@ def partition(net: Net, node: str, choice: int) -> Iterator[Transition]:
 
 
 def heal(net: Net, node: str, choice: int) -> Iterator[Transition]:
-    """HEAL: a node that is cut off can be reached again."""
+    """HEAL: A node is cut off.
+    => It no longer is.
+    """
     if node not in net.cut_off:
         return
 
@@ -164,7 +186,11 @@ def heal(net: Net, node: str, choice: int) -> Iterator[Transition]:
 
 
 def crash(net: Net, node: str, choice: int) -> Iterator[Transition]:
-    """CRASH: a node restarts from its log. It misses packets, repeats its own, and doubts its calls."""
+    """CRASH: Any node; at most `--crashes` times in a run.
+    => It restarts from its log, with all its cells. Packets to it are lost, and those from it are sent again.
+    Each call under way there that is not `idempotent` is *in doubt*: it may also fail with `"In doubt"`,
+    performed or not, as when a person gives up on it.
+    """
     if not net.faults_left.crashes:
         return
 

@@ -32,7 +32,9 @@ def ask(net: Net, asking: Cell, effect: Cell) -> Iterator[Transition]:
 
 
 def request(request: Cell, effect: Cell, most: Cost) -> Transition:
-    """EFF-REQ: an Effect and a Request become a Pending on the request's wires. Its price is reserved."""
+    """EFF-REQ: `Effect(p) | Request(p, res, cancel, next)`, if it is not denied
+    => `Pending(cancel, res, next)`, with the `op` and the `input`. Its price is reserved.
+    """
     _, res, cancel, next_ = request.ports
 
     def fire(net: Net) -> None:
@@ -47,7 +49,13 @@ def request(request: Cell, effect: Cell, most: Cost) -> Transition:
 
 
 def deny(rule: RuleId, request: Cell, effect: Cell, most: Cost) -> Transition:
-    """EFF-DENY, EFF-DENY/cancelled: no call starts. Error or Cancelled on `res`, the Effect on `next`."""
+    """EFF-DENY: An Effect and a Request, if some scope cannot bear the op's `cost` beside what it has spent
+    and reserved
+    => `Error("Denied")(res) | Effect(next) | Era(cancel)`
+
+    EFF-DENY/cancelled: An Effect and a Request, in a cancelled scope
+    => `Cancelled(res) | Effect(next) | Era(cancel)`
+    """
     _, res, cancel, next_ = request.ports
     reply, data = (ERROR, {"reason": DENIED}) if rule == "EFF-DENY" else (CANCELLED, {})
 
@@ -61,7 +69,15 @@ def deny(rule: RuleId, request: Cell, effect: Cell, most: Cost) -> Transition:
 
 
 def complete(net: Net, pending: Cell) -> Iterator[Transition]:
-    """EFF-DONE, EFF-FAIL, EFF-HANG: Result or Error on `res`, the Effect again on `next`; or nothing."""
+    """EFF-DONE: `Pending(cancel, res, next)`, for each `ok` outcome
+    => `Result(res) | Effect(next) | Era(cancel)`
+
+    EFF-FAIL: `Pending(cancel, res, next)`, for each `error` outcome
+    => `Error(res) | Effect(next) | Era(cancel)`
+
+    EFF-HANG: A Pending, for a `hang` outcome
+    => The same, but no outcome can end it any more.
+    """
     if ledger.is_cancelled(net, pending.scopes):
         return
 
@@ -89,7 +105,9 @@ def complete(net: Net, pending: Cell) -> Iterator[Transition]:
 
 
 def cancel(net: Net, pending: Cell) -> Iterator[Transition]:
-    """EFF-CANCEL: Cancel and the Pending go; Cancelled on `res`, the Effect on `next`."""
+    """EFF-CANCEL: `Pending(cancel, res, next) | Cancel(cancel)`
+    => `Cancelled(res) | Effect(next)`
+    """
     signal = net.present(pending.ports[0])
     if signal is None or signal.agent is not CANCEL or ledger.is_cancelled(net, pending.scopes):
         return
@@ -102,7 +120,12 @@ def cancel(net: Net, pending: Cell) -> Iterator[Transition]:
 
 
 def abandon(net: Net, pending: Cell) -> Iterator[Transition]:
-    """EFF-CANCEL/scope, EFF-CANCEL/late: in a cancelled scope a call ends as Cancelled; billed, if late."""
+    """EFF-CANCEL/scope: A Pending in a cancelled scope. There it cannot answer, fail, hang or take a Cancel.
+    => `Cancelled(res) | Effect(next) | Era(cancel)`
+
+    EFF-CANCEL/late: The same, for the cost of each outcome that is performed
+    => The same, and that is billed.
+    """
     if not ledger.is_cancelled(net, pending.scopes):
         return
 

@@ -13,7 +13,9 @@ from .transition import Transition
 
 
 def apply_rule(net: Net, left: Cell, right: Cell) -> Iterator[Transition]:
-    """STEP/rule: the first true case of the program's rule replaces the pair."""
+    """STEP/rule: `A(p, xs) | B(p, ys)`, if the program has a rule for A and B
+    => The cells and links of its first case whose guard is true.
+    """
     rule = net.world.program.rules[left.agent, right.agent]
     try:
         match = first_true_case(rule, left, right)
@@ -48,7 +50,9 @@ def bind(rule: Rule, left: Cell, right: Cell) -> Scope:
 
 
 def erase(net: Net, era: Cell, cell: Cell) -> Iterator[Transition]:
-    """STEP/erase: Era erases any cell, and leaves Era on each of its auxiliary wires."""
+    """STEP/erase: `Era(p) | A(p, x1..xn)`
+    => `Era(x1) | .. | Era(xn)`
+    """
 
     def fire(net: Net) -> None:
         net.remove_pair(era, cell)
@@ -59,7 +63,9 @@ def erase(net: Net, era: Cell, cell: Cell) -> Iterator[Transition]:
 
 
 def annihilate(net: Net, cell: Cell, other: Cell) -> Iterator[Transition]:
-    """STEP/annihilate: two Cons, or two Dups of one label, join l to l and r to r."""
+    """STEP/annihilate: `Con(p, a, b) | Con(p, c, d)`, or two Dups of equal label
+    => `a = c`, `b = d`
+    """
 
     def fire(net: Net) -> None:
         net.remove_pair(cell, other)
@@ -70,7 +76,9 @@ def annihilate(net: Net, cell: Cell, other: Cell) -> Iterator[Transition]:
 
 
 def copy(net: Net, dup: Cell, cell: Cell) -> Iterator[Transition]:
-    """STEP/copy: Dup copies any other cell, and leaves a Dup of its label on each auxiliary wire."""
+    """STEP/copy: `Dup(p, l, r) | A(p, x1..xn)`
+    => `A(l, y1..yn) | A(r, z1..zn)`, and `Dup(xi, yi, zi)` of the same label for each i
+    """
 
     def fire(net: Net) -> None:
         net.remove_pair(dup, cell)

@@ -13,7 +13,9 @@ from .transition import Transition
 
 
 def open_(net: Net, scope: Cell, cell: Cell) -> Iterator[Transition]:
-    """STEP/scope: when a cell arrives, a Scope becomes a Narrow, and a Watch on its `cancel` wire."""
+    """STEP/scope: `Scope(p, out, cancel)` meets any cell but Era, Dup, Scope or Narrow.
+    => `Narrow(p, out) | Watch(cancel)`, of a new scope
+    """
     policy = policy_of(scope.data["policy"])
     if policy is None:
         return
@@ -30,7 +32,9 @@ def open_(net: Net, scope: Cell, cell: Cell) -> Iterator[Transition]:
 
 
 def narrow(net: Net, narrow: Cell, cell: Cell) -> Iterator[Transition]:
-    """STEP/narrow: the cell passes, with a Narrow on each auxiliary wire. An Effect gains the scope."""
+    """STEP/narrow: `Narrow(p, out) | A(p, x1..xn)`, for any cell but Era, Dup, Scope or Narrow
+    => `A(out, y1..yn)`, and `Narrow(xi, yi)` for each i. An Effect gains the scope.
+    """
     scopes = cell.scopes + narrow.scopes if cell.agent is EFFECT else ()
 
     def fire(net: Net) -> None:
@@ -46,7 +50,9 @@ def narrow(net: Net, narrow: Cell, cell: Cell) -> Iterator[Transition]:
 
 
 def cancel(net: Net, watch: Cell) -> Iterator[Transition]:
-    """STEP/cancel: a Cancel and the Watch go, and the scope is cancelled."""
+    """STEP/cancel: `Watch(c) | Cancel(c)`
+    => Nothing. The scope is cancelled.
+    """
     signal = net.present(watch.ports[0])
     if signal is None or signal.agent is not CANCEL:
         return
@@ -62,7 +68,9 @@ def cancel(net: Net, watch: Cell) -> Iterator[Transition]:
 
 
 def unwatch(net: Net, watch: Cell) -> Iterator[Transition]:
-    """STEP/unwatch: for any other cell, the Watch becomes Era. Its scope will never be cancelled."""
+    """STEP/unwatch: Any cell but Cancel has arrived at a Watch.
+    => The Watch becomes Era.
+    """
     arrival = net.present(watch.ports[0])
     if arrival is None or arrival.agent is CANCEL:
         return

@@ -12,7 +12,9 @@ from .transition import Transition
 
 
 def join(net: Net, join: Cell) -> Iterator[Transition]:
-    """STEP/join: when all its inputs have arrived, a Join becomes a Tuple of them."""
+    """STEP/join: All inputs of `Join(in1..ink, out)` have arrived.
+    => `Tuple(out, in1..ink)`
+    """
     arrivals = _all_inputs(net, join)
     if not arrivals:
         return
@@ -28,7 +30,9 @@ def join(net: Net, join: Cell) -> Iterator[Transition]:
 
 
 def barrier(net: Net, barrier: Cell) -> Iterator[Transition]:
-    """STEP/barrier: when all its inputs have arrived, each is linked to its output."""
+    """STEP/barrier: All inputs of `Barrier(in1..ink, out1..outk)` have arrived.
+    => `ini = outi` for each i
+    """
     arrivals = _all_inputs(net, barrier)
     if not arrivals:
         return
@@ -43,7 +47,9 @@ def barrier(net: Net, barrier: Cell) -> Iterator[Transition]:
 
 
 def select(net: Net, select: Cell) -> Iterator[Transition]:
-    """STEP/select: any arrived input but Era may win. The others are erased and cancelled."""
+    """STEP/select: Input i of `Select(in1..ink, out, c1..ck)` has arrived, and is not Era.
+    => `ini = out`, `Era(ci)`, and for each other j, `Era(inj) | Cancel(cj)`
+    """
     size = select.agent.principal
 
     def fire(winner: int, net: Net) -> None:
@@ -61,7 +67,9 @@ def select(net: Net, select: Cell) -> Iterator[Transition]:
 
 
 def select_none(net: Net, select: Cell) -> Iterator[Transition]:
-    """STEP/select-none: when every input is Era, they go, and every other port gets Era."""
+    """STEP/select-none: Every input of a Select is Era.
+    => Those Eras go. `Era(out) | Era(c1) | .. | Era(ck)`
+    """
     arrivals = _all_inputs(net, select)
     if not arrivals or any(arrival.agent is not ERA for arrival in arrivals):
         return
@@ -77,7 +85,9 @@ def select_none(net: Net, select: Cell) -> Iterator[Transition]:
 
 
 def amb(net: Net, amb: Cell) -> Iterator[Transition]:
-    """STEP/amb: an arrived input, even Era, is linked to `first`, and the other input to `other`."""
+    """STEP/amb: An input of `Amb(a, b, first, other)` has arrived, even Era.
+    => That input `= first`, the other `= other`
+    """
     *inputs, first, other = amb.ports
 
     def fire(winner: int, net: Net) -> None:
