@@ -1,0 +1,1 @@
+"""Whether two programs have the same observable behaviour. docs/comparing.md defines it."""
