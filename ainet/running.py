@@ -102,18 +102,15 @@ def replay(
     """Reproduce a logged run under the schedule of `seed`. Raises ReplayError if it is not this program's."""
     require_among("engine", engine, ENGINES)
     require_at_least(0, max_cells=max_cells or 0)
-    program, logged = load(program), _read_either_log(log)
+    bounds: dict[str, Any] = {"seed": seed, "max_cells": max_cells, "progress": progress}
+    return reproduce(load(program), _read_either_log(log), engine, **bounds)
+
+
+def reproduce(program: Program, logged: Log, engine: str, **options: Any) -> Run:
+    """`options` are those of the engine."""
     if logged.program != fingerprint(program):
         raise ReplayError("the log was written by a program with other rules or another net")
-    result = _run_on(
-        engine,
-        program,
-        seed=seed,
-        max_steps=logged.interactions,
-        max_cells=max_cells,
-        progress=progress,
-        log=logged,
-    )
+    result = _run_on(engine, program, max_steps=logged.interactions, log=logged, **options)
     stopped_early = result.status == "incomplete" and result.interactions < logged.interactions
     if logged.status != "incomplete" and not stopped_early:
         _check_same_run(result, logged)
