@@ -5,7 +5,7 @@ import copy
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from nets import EXAMPLES, after, beside, start
+from nets import EXAMPLES, ROOT, after, beside, start
 
 import ainet
 from ainet.testing import strategies
@@ -45,16 +45,29 @@ def last_of(difference):
     return difference.observed[-1]
 
 
-@settings(max_examples=settings().max_examples // 2)
-@given(small_programs.flatmap(lambda each: st.just(each) | strategies.placements(each)), st.booleans())
-def test_the_reductions_change_no_behaviour(document, sees_calls):
-    watchdog = Watchdog(Bounds(**SMALL))
+def reduced_against_unreduced(document, sees_calls, **bounds):
+    watchdog = Watchdog(Bounds(**bounds))
     sides = (
         Stepper(start(document), watchdog, sees_calls=sees_calls, reduces=each) for each in (True, False)
     )
-    result = compare(*sides, watchdog)
+    return compare(*sides, watchdog)
+
+
+@few
+@given(small_programs.flatmap(lambda each: st.just(each) | strategies.placements(each)), st.booleans())
+def test_the_reductions_change_no_behaviour(document, sees_calls):
+    result = reduced_against_unreduced(document, sees_calls, **SMALL)
     assert result.verdict != "different"
     assume(result.complete)
+
+
+@pytest.mark.parametrize("sees_calls", [True, False])
+@pytest.mark.parametrize(
+    "name",
+    ["budget-bears-one-call", "cancel-inside-a-cancelled-scope", "call-beside-a-cancelled-scope", "amb"],
+)
+def test_nor_do_they_where_steps_contend(name, sees_calls):
+    assert reduced_against_unreduced(ROOT / f"tests/cases/{name}.json", sees_calls).verdict == "same"
 
 
 def whole_runs(document):
