@@ -20,12 +20,14 @@ from ainet_types.report import Report
 
 from .checking import check, dual
 from .codes import explain
+from .comparing import refine
 from .costing import cost
 from .drawing import render, render_states, render_trace
 from .exploring import confluence, explore, export_states, export_trace
 from .flows import FlowRun, Schedules, demo_flow, explore_flow, flowspec, replay_flow, run_flow
 from .loading import dumps, load, loads
 from .optimising import optimise
+from .provenance import why
 from .running import replay, resume, run
 
 # These bring in asyncio, SQLite or the generators, which a search has no use for.
@@ -116,6 +118,7 @@ __all__ = [
     "loads",
     "optimise",
     "questions",
+    "refine",
     "render",
     "render_states",
     "render_trace",
@@ -125,4 +128,5 @@ __all__ = [
     "run",
     "run_flow",
     "validate",
+    "why",
 ]

@@ -10,7 +10,7 @@ from ainet_semantics.explorer.refinement.stepping import Stepper
 from ainet_semantics.explorer.search.watchdog import Bounds, Progress
 
 from .arguments import require_among
-from .exploring import _start_and_watchdog
+from .exploring import start_and_watchdog
 from .loading import ProgramLike
 
 OBSERVABLES = ("calls", "outcomes")
@@ -33,7 +33,7 @@ def refine(
     require_among("observe", observe, OBSERVABLES)
     for name in bounds:
         require_among("option", name, Bounds.__struct_fields__)
-    (start_a, _), (start_b, watchdog) = (_start_and_watchdog(each, progress, bounds) for each in (a, b))
+    (start_a, _), (start_b, watchdog) = (start_and_watchdog(each, progress, bounds) for each in (a, b))
     one, other = (
         Stepper(start, watchdog, sees_calls=observe == "calls", reduces=reduction)
         for start in (start_a, start_b)

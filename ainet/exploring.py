@@ -52,7 +52,7 @@ def explore(
     """
     require_among("engine", engine, ENGINES)
     require_at_least(0, max_outcomes=max_outcomes, seed=seed)
-    start, watchdog = _start_and_watchdog(program, progress, options)
+    start, watchdog = start_and_watchdog(program, progress, options)
     loaded = start.world.program
     properties = (*loaded.properties, *_required(loaded, require))
     question = Question(
@@ -84,7 +84,7 @@ def confluence(
     """Can two runs end differently although no call is answered differently?"""
     for name in bounds:
         require_among("option", name, Bounds.__struct_fields__)
-    return check_confluence(*_start_and_watchdog(program, progress, bounds))
+    return check_confluence(*start_and_watchdog(program, progress, bounds))
 
 
 def export_states(
@@ -96,7 +96,7 @@ def export_states(
     **options: Any,
 ) -> None:
     """Write the state graph in the Aldebaran format. At a bound it raises Cutoff, and writes nothing."""
-    start, watchdog = _start_and_watchdog(program, progress, options)
+    start, watchdog = start_and_watchdog(program, progress, options)
     disk.check_not_source(path, start.world.program.source)
     reductions = Expedition(start, Question(reductions=BASIC if reduction else NONE), watchdog).reductions
     disk.write(path, "".join(f"{line}\n" for line in exports.aldebaran(start, reductions, watchdog)).encode())
@@ -120,7 +120,7 @@ def _compiled_lane(expedition: Expedition) -> exploration.Lane:
     return lane(expedition)
 
 
-def _start_and_watchdog(
+def start_and_watchdog(
     program: ProgramLike, progress: Callable[[Progress], None] | None, options: Mapping[str, Any]
 ) -> tuple[Net, Watchdog]:
     groups = Bounds.__struct_fields__, Faults._fields, Safeguards._fields

@@ -16,6 +16,7 @@ from ainet_semantics.ir.limits import Cutoff
 from ..arguments import usage_error
 from . import (
     checking,
+    comparing,
     conforming,
     costing,
     drawing,
@@ -24,6 +25,7 @@ from . import (
     flows,
     formats,
     fuzzing,
+    provenance,
     running,
     stepping,
 )
@@ -43,9 +45,11 @@ for command in (
     checking.check,
     exploring.explore,
     exploring.confluence,
+    comparing.refine,
     running.run,
     running.resume,
     running.replay,
+    provenance.why,
     durable.answer,
     durable.ledger,
     flows.flow,

@@ -15,8 +15,8 @@ from ainet_semantics.ir.values import to_json
 
 from .. import comparing
 from ..comparing import OBSERVABLES
-from .exploring import _bound_options, _describe
-from .reports import _abridged, _more, _trace_json, count, steps_text
+from .exploring import bound_options, describe_search
+from .reports import abridged, and_more, count, steps_text, trace_json
 from .terminal import Exit, exit_for, json_option, print_json, print_lines, watching
 
 _MOST_OBSERVED, _MOST_INSTEAD = 20, 6
@@ -36,10 +36,10 @@ _VERBS = {"fails": "fails with", "cancelled": "is cancelled", "hangs": "will nev
 )
 @click.option("--keep-going", is_flag=True, help="After a difference one way, settle the other way too.")
 @click.option("--reduction/--no-reduction", default=True, help="Without it, every state is visited.")
-@_bound_options
+@bound_options
 def refine(a: str, b: str, as_json: bool, **options: Any) -> Exit:
     """Say whether two programs can be told apart by their calls and outcomes."""
-    with watching(_describe) as progress:
+    with watching(describe_search) as progress:
         result = comparing.refine(a, b, progress=progress, **options)
     if as_json:
         print_json(_json(result))
@@ -51,7 +51,7 @@ def refine(a: str, b: str, as_json: bool, **options: Any) -> Exit:
 def _json(result: Refinement) -> dict[str, Any]:
     names = ("verdict", "a_refines_b", "b_refines_a", "complete", "cutoff", "states", "transitions")
     return {name: getattr(result, name) for name in names} | {
-        name: each and {"observed": each.observed, "instead": each.instead, **_trace_json(each.trace)}
+        name: each and {"observed": each.observed, "instead": each.instead, **trace_json(each.trace)}
         for name, each in (("only_a", result.only_a), ("only_b", result.only_b))
     }
 
@@ -87,11 +87,11 @@ def _difference_text(difference: Difference, own: str, other: str) -> Iterator[s
     yield ""
     if common:
         yield "After this:"
-        yield from _abridged([f"  {abridge(each, _WIDTH)}" for each in common], _MOST_OBSERVED, "event")
+        yield from abridged([f"  {abridge(each, _WIDTH)}" for each in common], _MOST_OBSERVED, "event")
     last_shown, *instead_shown = _where_they_differ([last, *instead[:_MOST_INSTEAD]])
     yield from (f"only in {own}:" if common else f"Only in {own}:", f"  {last_shown}")
     yield from (f"{other} has instead:", *(f"  {each}" for each in instead_shown))
-    yield from _more(len(instead) - _MOST_INSTEAD)
+    yield from and_more(len(instead) - _MOST_INSTEAD)
     if last in instead:
         yield "They read alike, but what is wired to their free ports differs."
     if difference.trace.steps:

@@ -46,7 +46,7 @@ def network_options(command: F) -> F:
     return command
 
 
-def _bound_options(command: F) -> F:
+def bound_options(command: F) -> F:
     for option in (
         click.option("--max-memory", type=float, default=BOUNDS.max_memory, help="Bound on memory, in MB."),
         click.option("--max-seconds", type=float, default=BOUNDS.max_seconds, help="Bound on time."),
@@ -69,7 +69,7 @@ def _bound_options(command: F) -> F:
     "--engine", type=click.Choice(ENGINES), default=ENGINES[0], help="`oracle` never uses compiled code."
 )
 @click.option("--max-outcomes", type=_COUNT, default=MAX_OUTCOMES, help="How many outcomes to list.")
-@_bound_options
+@bound_options
 @network_options
 @click.option("--checkpoint", type=_PATH, help="Keep the search here, and go on from it if it is there.")
 @click.option("--random", type=_BOUND, metavar="RUNS", help="Make random runs in place of a search.")
@@ -79,7 +79,7 @@ def _bound_options(command: F) -> F:
 def explore(file: str, as_json: bool, itf: str | None, aut: str | None, **options: Any) -> Exit:
     """Search every schedule and answer for a fault."""
     program = load(file)
-    with watching(_describe) as progress:
+    with watching(describe_search) as progress:
         if is_flow(program):
             schedules = explore_flow(program, progress=progress, **options)
             result, status = schedules.exploration, flows.report_schedules(schedules, as_json)
@@ -107,10 +107,10 @@ def _report(result: Exploration, as_json: bool) -> Exit:
 @click.command()
 @file_argument
 @json_option
-@_bound_options
+@bound_options
 def confluence(file: str, as_json: bool, **options: Any) -> Exit:
     """Say whether the schedule can change the result."""
-    with watching(_describe) as progress:
+    with watching(describe_search) as progress:
         result = exploring.confluence(file, progress=progress, **options)
     if as_json:
         print_json(reports.confluence_json(result))
@@ -119,7 +119,7 @@ def confluence(file: str, as_json: bool, **options: Any) -> Exit:
     return exit_for(result.verdict)
 
 
-def _describe(progress: Progress) -> str:
+def describe_search(progress: Progress) -> str:
     counts = (
         f"{progress.states:,} states, {progress.transitions:,} transitions, {progress.outcomes:,} outcomes"
     )

@@ -14,8 +14,8 @@ from ainet_semantics.ir.log import ReplayError
 
 from .. import provenance
 from .durable import log_argument
-from .reports import _abridged, count
-from .running import _describe, _diverged, _max_cells_option
+from .reports import abridged, count
+from .running import describe_run, diverged, max_cells_option
 from .terminal import Exit, json_option, print_json, print_lines, watching
 
 _PATH = click.Path(readable=False)
@@ -29,14 +29,14 @@ _VALUE_WIDTH = 300
 @json_option
 @click.option("--program", type=_PATH, help="The program, if the run made no real call.")
 @click.option("-o", "--picture", type=_PATH, help="Also draw the causes, in a .svg, .png or .dot file.")
-@_max_cells_option
+@max_cells_option
 def why(log: str, output: str, as_json: bool, **options: Any) -> Exit:
     """Show the calls and decisions that made an output of a logged run."""
     try:
-        with watching(_describe) as progress:
+        with watching(describe_run) as progress:
             result = provenance.why(log, output, progress=progress, **options)
     except ReplayError as error:
-        return _diverged(error, as_json)
+        return diverged(error, as_json)
     if as_json:
         print_json(_json(result))
     else:
@@ -61,4 +61,4 @@ def _text(result: Provenance) -> Iterator[str]:
     lines = [f"  {cause.kind:<12} {cause.text}" for cause in result.causes if cause.kind != "merge"]
     steps = f"{len(result.steps):,} of its {count(result.steps_in_run, 'step')}"
     yield f"It follows from {calls}{bill}, and {steps}{':' if lines else '.'}"
-    yield from _abridged(lines, _MOST_CAUSES, "cause")
+    yield from abridged(lines, _MOST_CAUSES, "cause")

@@ -65,7 +65,7 @@ def exploration_json(result: Exploration) -> dict[str, Any]:
     if result.spend:
         report["spend"] = result.spend
     if result.cycle:
-        report["cycle"] = _trace_json(result.cycle)
+        report["cycle"] = trace_json(result.cycle)
     return report
 
 
@@ -74,7 +74,7 @@ def _outcomes_json(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
 
 
 def _property_json(result: PropertyResult) -> dict[str, Any]:
-    trace = {"trace": _trace_json(result.trace)} if result.trace else {}
+    trace = {"trace": trace_json(result.trace)} if result.trace else {}
     return {
         "name": result.name,
         "text": result.text,
@@ -100,7 +100,7 @@ def _outcomes_text(result: Exploration) -> Iterator[str]:
     shown = result.products if is_short else result.outcomes[:MOST_OUTCOMES]
     for outcome in shown:
         yield from _ending(outcome, f"  {outcome.status:<9}", _TERM_WIDTH)
-    yield from _more(0 if is_short else result.outcome_count - len(shown))
+    yield from and_more(0 if is_short else result.outcome_count - len(shown))
 
 
 def _amount_of(number: int, noun: str) -> str:
@@ -135,7 +135,7 @@ def exploration_text(result: Exploration) -> Iterator[str]:
         yield from steps_text(result.cycle)
     if result.unfired_rules:
         yield from ["", "Never fired:", *(f"  {rule}" for rule in result.unfired_rules[:_MOST_RULES])]
-        yield from _more(len(result.unfired_rules) - _MOST_RULES)
+        yield from and_more(len(result.unfired_rules) - _MOST_RULES)
 
 
 def _spend_text(spend: Spend) -> Iterator[str]:
@@ -153,10 +153,10 @@ def _spend_text(spend: Spend) -> Iterator[str]:
         yield f"No cost is stated for {listing(spend.unpriced)}, so that is left out."
     if spend.schedule:
         yield "The most is spent when:"
-        yield from _abridged([f"  {line}" for line in spend.schedule], _MOST_DECISIONS, "decision")
+        yield from abridged([f"  {line}" for line in spend.schedule], _MOST_DECISIONS, "decision")
 
 
-def _abridged(lines: Sequence[str], most: int, noun: str) -> Sequence[str]:
+def abridged(lines: Sequence[str], most: int, noun: str) -> Sequence[str]:
     if len(lines) <= most + 1:
         return lines
     gap = f"       ... {count(len(lines) - most, noun)}; --json has them all"
@@ -167,7 +167,7 @@ def confluence_json(result: Confluence) -> dict[str, Any]:
     return {
         "verdict": result.verdict,
         "reason": result.reason,
-        "schedules": list(map(_trace_json, result.schedules)),
+        "schedules": list(map(trace_json, result.schedules)),
     }
 
 
@@ -209,7 +209,7 @@ def run_text(result: Run) -> Iterator[str]:
         yield from _ending(result, "", _TERM_WIDTH if result.status == "incomplete" else None)
 
 
-def _trace_json(trace: Trace) -> dict[str, Any]:
+def trace_json(trace: Trace) -> dict[str, Any]:
     return {"steps": trace.steps, "loop_start": trace.loop_start, "net": result_net(trace.end.net)}
 
 
@@ -230,7 +230,7 @@ def steps_text(trace: Trace) -> Iterator[str]:
             lines.append("  then, over and over:" if index else "  over and over:")
         if not is_compiled or not (step.rule in _PLUMBING or _is_generated(step)):
             lines.append(f"  {index + 1:>3}. {step.label:<10} {step.text}")
-    yield from _abridged(lines, _MOST_STEPS, "step")
+    yield from abridged(lines, _MOST_STEPS, "step")
     if len(steps) < len(trace.steps):
         yield f"       ... and {count(len(trace.steps) - len(steps), 'step')} to finish the run"
 
@@ -240,6 +240,6 @@ def _is_generated(step: Step) -> bool:
     return step.rule == "STEP/rule" and "/" in step.agents[0]
 
 
-def _more(number: int) -> Iterator[str]:
+def and_more(number: int) -> Iterator[str]:
     if number > 0:
         yield f"  ... and {number:,} more" if number < 10**15 else "  ... and more"

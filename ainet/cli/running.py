@@ -35,7 +35,7 @@ _config_option = click.option(
 _max_steps_option = click.option("--max-steps", type=click.IntRange(min=0), help="Bound on interactions.")
 _engine_option = click.option("--engine", type=click.Choice(running.ENGINES), default=running.ENGINES[0])
 _seed_option = click.option("--seed", type=int, default=0, help="Chooses the schedule.")
-_max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help="Bound on cells.")
+max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help="Bound on cells.")
 
 
 @click.command(cls=TakesInputs)
@@ -58,12 +58,12 @@ _max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help
 @click.option("--task", help="For the ledger. By default, the name of the file.")
 @click.option("--tenant", default="", help="For the ledger.")
 @_max_steps_option
-@_max_cells_option
+@max_cells_option
 def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
     """Follow one schedule to its end, and make its calls. Give a flow's inputs as --NAME VALUE."""
     program = load(file)
     options |= {"source": file, "inputs": inputs_for(program, given)}
-    with watching(_describe) as progress:
+    with watching(describe_run) as progress:
         result = running.run(program, progress=progress, watch=_announcing(progress), **options)
     return _report(result, as_json)
 
@@ -76,7 +76,7 @@ def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
     "--as-recorded", is_flag=True, help="Run the program in the log, though its source has changed."
 )
 @_max_steps_option
-@_max_cells_option
+@max_cells_option
 def resume(log: str | None, as_json: bool, **options: Any) -> Exit:
     """Go on with a real run. With no LOG, list those in the default folder."""
     if log is None:
@@ -85,10 +85,10 @@ def resume(log: str | None, as_json: bool, **options: Any) -> Exit:
         print_lines(sorted(map(str, runs_folder().glob("*.ainlog"))) or [f"no run is in {runs_folder()}"])
         return Exit.HOLDS
     try:
-        with watching(_describe) as progress:
+        with watching(describe_run) as progress:
             result = running.resume(log, watch=_announcing(progress), **options)
     except ReplayError as error:
-        return _diverged(error, as_json)
+        return diverged(error, as_json)
     return _report(result, as_json)
 
 
@@ -98,14 +98,14 @@ def resume(log: str | None, as_json: bool, **options: Any) -> Exit:
 @json_option
 @_engine_option
 @_seed_option
-@_max_cells_option
+@max_cells_option
 def replay(file: str, log: str, as_json: bool, **options: Any) -> Exit:
     """Reproduce a logged run."""
     try:
-        with watching(_describe) as progress:
+        with watching(describe_run) as progress:
             result = running.replay(file, log, progress=progress, **options)
     except ReplayError as error:
-        return _diverged(error, as_json)
+        return diverged(error, as_json)
     return _report(result, as_json)
 
 
@@ -125,7 +125,7 @@ def _announcing(progress: Callable[[Activity], None]) -> Callable[[Activity], No
     return watch
 
 
-def _diverged(error: ReplayError, as_json: bool) -> Exit:
+def diverged(error: ReplayError, as_json: bool) -> Exit:
     click.echo(printable(f"replay failed: {error}"), err=True)
     if as_json:
         print_json({"status": "diverged", "explanation": [str(error)]})
@@ -150,7 +150,7 @@ def _report(result: Run, as_json: bool) -> Exit:
     return exit_for(result.status)
 
 
-def _describe(progress: int | Activity) -> str:
+def describe_run(progress: int | Activity) -> str:
     if isinstance(progress, int):
         return f"{progress:,} interactions (Ctrl-C stops the run)"
     latest = printable(" ".join(progress.latest.split())[-_STREAM_WIDTH:])
