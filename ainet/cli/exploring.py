@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
-from ainet_semantics.explorer.results import Exploration
 from ainet_semantics.explorer.search.watchdog import Progress
 
 from .. import exploring
+from ..arguments import usage_error
 from ..exploring import BOUNDS, MAX_OUTCOMES
 from ..flows import explore_flow
 from ..flows.reading import is_flow
@@ -79,24 +80,23 @@ def bound_options(command: F) -> F:
 def explore(file: str, as_json: bool, itf: str | None, aut: str | None, **options: Any) -> Exit:
     """Search every schedule and answer for a fault."""
     program = load(file)
+    paths = [os.path.realpath(each) for each in (itf, aut, options["checkpoint"]) if each]
+    if len(set(paths)) < len(paths):
+        raise usage_error("two outputs have the same path", "give --itf, --aut and --checkpoint a file each")
     with watching(describe_search) as progress:
-        if is_flow(program):
-            schedules = explore_flow(program, progress=progress, **options)
-            result, status = schedules.exploration, flows.report_schedules(schedules, as_json)
-        else:
-            if not as_json:
-                options["max_outcomes"] = min(options["max_outcomes"], reports.MOST_OUTCOMES)
-            result = exploring.explore(program, progress=progress, **options)
-            status = _report(result, as_json)
-        if itf and result.counterexample:
-            exploring.export_trace(program, itf, trace=result.counterexample)
         if aut:
             shared = {name: value for name, value in options.items() if name not in _NOT_FOR_A_GRAPH}
             exploring.export_states(program, aut, progress=progress, **shared)
-    return status
-
-
-def _report(result: Exploration, as_json: bool) -> Exit:
+        if not as_json:
+            options["max_outcomes"] = min(options["max_outcomes"], reports.MOST_OUTCOMES)
+        schedules = explore_flow(program, progress=progress, **options) if is_flow(program) else None
+        result = (
+            schedules.exploration if schedules else exploring.explore(program, progress=progress, **options)
+        )
+    if itf and result.counterexample:
+        exploring.export_trace(program, itf, trace=result.counterexample)
+    if schedules:
+        return flows.report_schedules(schedules, as_json)
     if as_json:
         print_json(reports.exploration_json(result))
     else:

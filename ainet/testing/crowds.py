@@ -12,10 +12,11 @@ _AGENTS = [*STAGE_AGENTS, "Keep p out", "Box p x", "Wrap p out", "Both p y out",
 _RULES = [
     *STAGE_RULES,
     rule("Keep out", "x:Result", case(cell("Result out", value=var("x.value")))),
-    rule("Keep out", "Error", case(cell("Era out"))),
+    *(rule("Keep out", end, case(cell("Era out"))) for end in ("Error", "Cancelled")),
+    rule("Stage cap out", "Cancelled", case(cell("Era cap"), cell("Cancelled out"))),
     *(
         rule("Wrap out", end, case(cell("Box out x"), cell("Result x", value=end)))
-        for end in ("Result", "Error")
+        for end in ("Result", "Error", "Cancelled")
     ),
     rule("Both y out", "Result", case(links=["y out"])),
     rule("Both y out", "x:Error", case(cell("Era y"), cell("Error out", reason=var("x.reason")))),
@@ -24,6 +25,7 @@ _RULES = [
 ]
 _OUTCOMES: list[Json] = [
     {"ok": 0},
+    {"hang": True},
     {"error": "lost", "performed": True},
     {"error": "down", "cost": {"usd": 1}},
 ]
@@ -42,6 +44,10 @@ def crowd(chance: Chance, *, max_calls: int) -> Json:
     document = program(
         *builder.cells, outputs="result", agents=_AGENTS, rules=_RULES, effects={"call": effect}
     )
+    if chance.one_in(5):
+        document["effects"]["undo"] = effect | {"undoes": "call"}
+        for each in (each for each in builder.cells if each["agent"] == "Effect" and chance.one_in(3)):
+            each["data"]["op"] = "undo"
     if is_priced and chance.one_in(2):
         document["net"]["budget"] = {"usd": chance.below(7)}
     return document

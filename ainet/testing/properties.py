@@ -15,8 +15,10 @@ def stated_property(chance: Chance, *, document: Json) -> str:
     nodes = sorted({each.get("at", "main") for each in net.get("cells", ())})
 
     def event() -> str:
-        where = chance.pick(["", " where input == 0", " where input != 0"])
-        return f"{chance.pick(_EVENTS)}({chance.pick(list(effects))}{where})"
+        kind = chance.pick(_EVENTS)
+        read = chance.pick(["input", {"succeeds": "value", "fails": "reason"}.get(kind, "input")])
+        where = chance.pick(["", f" where {read} == 0", f" where {read} != 0", f" where {read} == 99"])
+        return f"{kind}({chance.pick(list(effects))}{where})"
 
     def comparison() -> str:
         return f"{chance.pick(['<=', '>=', '==', '<'])} {chance.below(4)}"

@@ -125,7 +125,7 @@ class Visited(Rewriting):
         slot = self.slot_of(self.one, self.other >> 31)
         if self.table[slot + 1]:
             return self.table[slot + 1] & LOW_HALF
-        if self.states == self.most_states:
+        if self.states >= self.most_states:
             self.stop = TOO_MANY_STATES
         elif (
             self.states == self.state_room

@@ -34,7 +34,11 @@ def explore(
 ) -> Exploration:
     """`accelerated` is a search in compiled code."""
     stated = [each for each in expedition.question.properties if each.kind != "terminates"]
-    checks = {index: checking.check(expedition, each) for index, each in enumerate(stated)}
+    texts = [each.text for each in stated]
+    checks = {
+        index: checking.check(expedition, each, texts[:index].count(each.text))
+        for index, each in enumerate(stated)
+    }
     lanes: dict[Any, Generator[None, None, Any]] = {"verdict": _verdict(expedition, accelerated), **checks}
     results: dict[Any, Any] = {}
     while lanes:

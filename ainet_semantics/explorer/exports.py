@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..explaining.steps import step_text
 from ..files.diagnostics import printable
@@ -38,6 +38,19 @@ class _Labelled(NetModel):
         return state.move, state.step
 
 
+class _Watched(NamedTuple):
+    search: Search[State]
+
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        assert isinstance(self.search.model, NetModel)
+        return len(self.search.vertices), self.search.model.meter.fired, 0
+
+    @property
+    def memory(self) -> int:
+        return self.search.memory
+
+
 def labelled_search(start: Net, reductions: Reductions, watchdog: Watchdog) -> Search[State]:
     """The weight of an edge is the label and the text of its first step, and how many steps follow that."""
     return Search(_Labelled(start, watchdog, reductions), watchdog.check_states)
@@ -46,8 +59,9 @@ def labelled_search(start: Net, reductions: Reductions, watchdog: Watchdog) -> S
 def aldebaran(start: Net, reductions: Reductions, watchdog: Watchdog) -> Iterator[str]:
     """The lines of an `.aut` file. Raises Cutoff."""
     search = labelled_search(start, reductions, watchdog)
+    watchdog.searches.append(_Watched(search))
     for _ in search.visits():
-        watchdog.check(search.memory)
+        pass
     numbers = {vertex: number for number, vertex in enumerate(search.vertices.values())}
     yield f"des (0, {sum(len(vertex.weights) for vertex in numbers)}, {len(numbers)})"
     for vertex, number in numbers.items():

@@ -80,3 +80,10 @@ def test_the_state_graph_is_exported_as_aut_and_a_users_text_stays_in_its_label(
     assert {int(state) for edge in found for state in edge} == set(range(expected.states))
     assert ain("explore", saved(document), "--max-states", 1, "--aut", tmp_path / "none.aut")[0] == 3
     assert not (tmp_path / "none.aut").exists()
+
+
+def test_no_export_overwrites_a_checkpoint_or_follows_a_printed_result(ain, tmp_path):
+    assert ain("explore", STARVED, "--checkpoint", tmp_path / "same", "--aut", tmp_path / "same")[0] == 2
+    for option in ("--aut", "--itf"):
+        status, out, _ = ain("explore", STARVED, "--json", option, tmp_path / "missing" / "file")
+        assert (status, list(json.loads(out))) == (2, ["diagnostics"])

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from ...ir.formulas import Formula
+from ...ir.limits import Cutoff
 
 Obligations: TypeAlias = frozenset[Formula]
 """What the rest of a run must satisfy. With none, any rest will do."""
 
 _Option: TypeAlias = tuple[Obligations, int]
+_MOST_OPTIONS = 2_048
 _FREE: _Option = frozenset(), 0
 
 
 class Automaton:
     """It accepts a run in which no `until` is put off for ever. Each of those has a bit."""
 
-    def __init__(self, formula: Formula) -> None:
+    def __init__(self, formula: Formula, check: Callable[[], None]) -> None:
+        self._check = check
         self.initial: Obligations = frozenset([formula])
         untils = dict.fromkeys(each for each in _within(formula) if each.operator == "until")
         self._bits = {until: 1 << index for index, until in enumerate(untils)}
@@ -34,6 +37,7 @@ class Automaton:
         return self._steps[obligations, letter]
 
     def _options(self, formula: Formula, letter: int) -> list[_Option]:
+        self._check()
         parts = [self._options(part, letter) for part in formula.parts]
         again = [(frozenset([formula]), self._bits.get(formula, 0))]
         match formula.operator:
@@ -57,6 +61,8 @@ def _all_of(*parts: list[_Option]) -> list[_Option]:
 
 def _best(options: list[_Option]) -> list[_Option]:
     """Without those that ask for more than another does."""
+    if len(options) > _MOST_OPTIONS:
+        raise Cutoff(f"a property can be met in more than {_MOST_OPTIONS:,} ways at once; state it in parts")
     best: list[_Option] = []
     for later, bits in sorted(options, key=lambda each: (len(each[0]), each[1].bit_count())):
         if not any(other <= later and not more & ~bits for other, more in best):

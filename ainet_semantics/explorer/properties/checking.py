@@ -7,8 +7,9 @@ from collections.abc import Generator, Mapping
 from msgspec import structs
 
 from ...files.diagnostics import quote
-from ...ir.formulas import Formula, Property, eventually, negated
+from ...ir.formulas import Atom, Formula, Property, Reaches, eventually, negated
 from ...ir.limits import Cutoff
+from ...ir.values import Number
 from ...oracle.net import Net
 from .. import supersets
 from ..expedition import SLICE, Expedition
@@ -19,10 +20,13 @@ from ..search.graph import Vertex
 from ..search.model import NetModel, State
 from ..search.search import Misled, TooCoarse
 from ..search.survey import Survey
+from ..search.watchdog import Watchdog
 from ..traces import NotEnabled, Trace, round_trip
 from .observing import PropertyObserver
 from .product import Product, Witness
 from .runs import Referee
+
+_LAST_LOOK = 2  # seconds
 
 
 class _NeedsThreads(Exception):
@@ -63,8 +67,8 @@ def result_of(
     return PropertyResult(stated.name, stated.text, holds, vacuous if holds else (), trace)
 
 
-def check(expedition: Expedition, stated: Property) -> Generator[None, None, PropertyResult]:
-    """It pauses after each slice of work."""
+def check(expedition: Expedition, stated: Property, twins: int) -> Generator[None, None, PropertyResult]:
+    """It pauses after each slice of work. So many `twins` with its text come before it."""
     goals = {"": goal_of(stated)} | {text: eventually(formula) for text, formula in stated.premises}
     observer = PropertyObserver(stated, goals.values())
     reductions = _that_preserve(observer, expedition.reductions, expedition.start)
@@ -76,7 +80,7 @@ def check(expedition: Expedition, stated: Property) -> Generator[None, None, Pro
             return _Watching(model, observer)
 
         return expedition.pursue(
-            f"{stated.text} {has_threads}",
+            f"{stated.text} {twins} {has_threads}",
             plan,
             reductions.without("symmetry") if has_threads else reductions,
             survey_of,
@@ -111,7 +115,7 @@ def _settle(
                 if result := _look(expedition, survey, stated, goals):
                     return result
             except Cutoff as cutoff:
-                survey.cutoff = str(cutoff)
+                survey.cutoff = survey.cutoff or str(cutoff)
         if is_over or survey.cutoff:
             expedition.cutoff = expedition.cutoff or survey.cutoff
             return result_of(stated, None, is_complete=False)
@@ -136,11 +140,27 @@ def _witness(survey: _Watching, stated: Property, goal: Formula) -> Witness | No
     model = survey.model
     if not (model.weight_at_start and survey.search.vertices):
         return None
-    # What a bound has left of the graph is still worth a look.
-    check = (lambda _: None) if survey.cutoff else model.watchdog.check
-    return Product(stated.atoms, goal, survey.finals, check).witness(
+    # What a bound has left of the graph is still worth a short look.
+    watchdog = (
+        Watchdog(structs.replace(model.watchdog.bounds, max_seconds=_LAST_LOOK))
+        if survey.cutoff
+        else model.watchdog
+    )
+    atoms = [
+        None if isinstance(model, supersets.Lenient) and _is_past_the_budget(atom, model) else atom
+        for atom in stated.atoms
+    ]
+    return Product(atoms, goal, survey.finals, watchdog.check).witness(
         survey.search.root, model.weight_at_start.notes
     )
+
+
+def _is_past_the_budget(atom: Atom, model: budgets.WithoutBalance) -> bool:
+    """No real run spends so much."""
+    if not (isinstance(atom, Reaches) and isinstance(atom.counter, str)):
+        return False
+    limit: Number | None = getattr(model.policy, atom.counter)
+    return limit is not None and (atom.bound >= limit if atom.must_pass else atom.bound > limit)
 
 
 def _replayed(start: Net, survey: Survey, stated: Property, witness: Witness) -> Trace:

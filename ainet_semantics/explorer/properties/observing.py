@@ -13,6 +13,8 @@ from ...ir.values import ListValue, RecordValue, Value, equal
 from ...oracle.net import INTERFACE, Cell, Net
 from ...oracle.transition import Transition
 from ..identity import placed
+from ..reductions.persistent import may_be_overtaken
+from ..reductions.undecided import Shortcut
 from ..search.weights import Note
 
 _KINDS = {
@@ -51,8 +53,7 @@ class PropertyObserver:
         return bool(self._events_of(transition)) or any(self._bill(transition))
 
     def minds_order_of(self, net: Net, transition: Transition) -> bool:
-        # A waiter that fires on another input first may send this cell elsewhere, or nowhere.
-        if self.reads_nodes and transition.rule == "REMOTE" and transition.cells[1].agent.waiter:
+        if self.reads_nodes and may_be_overtaken(transition):
             return True
         if not self.is_ordered:
             return False
@@ -76,11 +77,9 @@ class PropertyObserver:
 
     def _events_of(self, transition: Transition) -> int:
         kind, answer = _KINDS.get(transition.rule), transition.answer
-        if kind is None or not self._events:
+        if kind is None or not self._events or isinstance(transition, Shortcut):  # it stands for unseen steps
             return 0
         call = {**transition.cells[-1].data, **transition.cells[0].data}
-        if "op" not in call:  # it decides an answer that no atom asks about
-            return 0
         kinds = (kind, "performed") if answer and answer.performed else (kind,)
         scope = {
             "input": call["input"],

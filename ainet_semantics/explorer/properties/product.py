@@ -58,12 +58,12 @@ class Product:
 
     def __init__(
         self,
-        atoms: Sequence[Atom],
+        atoms: Sequence[Atom | None],
         formula: Formula,
         ends: Mapping[Vertex, int],
         check: Callable[[int], None],
     ) -> None:
-        self._automaton, self._ends, self._check = Automaton(formula), ends, check
+        self._automaton, self._ends, self._check = Automaton(formula, lambda: check(0)), ends, check
         self._bounds = [(index, atom) for index, atom in enumerate(atoms) if isinstance(atom, Reaches)]
 
     def witness(self, root: Vertex, first: Sequence[Note]) -> Witness | None:

@@ -6,7 +6,7 @@ its branch has to move. Every run agrees with one of the guesses; a state that b
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from msgspec import structs
 
@@ -68,13 +68,15 @@ def allowed(offered: Sequence[Transition]) -> Sequence[Transition]:
     return offered if guess is None else [each for each in offered if each.choice == guess]
 
 
-def is_belied(net: Net) -> bool:
+def is_belied(net: Net, can_move: Callable[[int], bool]) -> bool:
+    """A winner's input is Era, or will never come; or one has come where there was to be no winner."""
     for cell in net.members():
         if (guess := guess_of(cell)) is not None:
             arrivals = [net.arrived(port) for port in cell.ports[: cell.agent.principal]]
-            if guess == NO_WINNER and any(each and each.agent is not ERA for each in arrivals):
-                return True
-            if guess != NO_WINNER and (winner := arrivals[guess]) and winner.agent is ERA:
+            if guess == NO_WINNER:
+                if any(each and each.agent is not ERA for each in arrivals):
+                    return True
+            elif winner.agent is ERA if (winner := arrivals[guess]) else not can_move(cell.name):
                 return True
     return False
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from ...ir.agents import PENDING, WATCH
 from ...oracle import ledger
 from ...oracle.distribution import may_be_doubted
-from ...oracle.net import INTERFACE, Cell, Net
+from ...oracle.net import ALL_SAFEGUARDS, INTERFACE, Cell, Net
 from ...oracle.status import needs_all
 from ...oracle.transition import ENDS_OF_CALLS, Transition
 from .guesses import NO_WINNER, guess_of
@@ -21,7 +21,20 @@ def is_confluent(net: Net, transition: Transition) -> bool:
     """Nothing can take it away, and it takes nothing away, so it may as well fire now."""
     if transition.rule in _ADMISSIONS:
         return not contended(net, transition)
+    if any(net.faults_left) and may_be_overtaken(
+        transition
+    ):  # where a cell is matters if a fault can do harm
+        return not net.faults_left.crashes and net.world.safeguards == ALL_SAFEGUARDS
     return transition.rule not in _CHOICES
+
+
+def may_be_overtaken(transition: Transition) -> bool:
+    """A waiter that fires on another input first may send this message elsewhere, or nowhere."""
+    return (
+        transition.rule == "REMOTE"
+        and transition.cells[1].agent.waiter
+        and not needs_all(transition.cells[1])
+    )
 
 
 def contended(net: Net, transition: Transition) -> bool:
@@ -54,6 +67,19 @@ def persistent_set(
             tried.update(shared)
             best = _closure(net, subject, choices, holders, in_order, len(best)) or best
     return best
+
+
+def can_move(net: Net, name: int, subjects: Collection[int]) -> bool:
+    """False if this cell is sure never to fire."""
+    seen, to_follow = {name}, [name]
+    for each in to_follow:
+        if each in subjects:
+            return True
+        cell = net.cells[each]
+        onward = {*awaited(net, cell), *(_watches(net, cell) if cell.hung else ())} - seen
+        seen |= onward
+        to_follow += onward
+    return False
 
 
 def _by_demand(net: Net, subjects: Collection[int]) -> Iterator[int]:

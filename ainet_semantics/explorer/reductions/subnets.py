@@ -1,7 +1,7 @@
 """Searching a part of a net by itself, and putting what it can end as in its place.
 
-The part hangs by one wire or by none, waits for nothing on it, and shares no scope that matters. So the
-rest of the net cannot change what it does, and all its steps may as well come first.
+The part hangs by one wire or by none, waits for nothing on it, and shares no scope or deed that matters.
+So the rest of the net cannot change what it does, and all its steps may as well come first.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ from ..search.graph import Vertex, components
 from ..search.search import Search
 from ..search.weights import NOTHING, Span, either, together
 from .parts import Part, parts_of, whole_value
+from .persistent import compensates
 from .undecided import Alternative, Among, Postponed, Record, Shortcut, graft, undecided_cell
 
 if TYPE_CHECKING:
@@ -170,8 +171,8 @@ def _check_fit(model: NetModel, state: State) -> None:
     net = state.net
     if net.cells[INTERFACE].ports and net.facing(_HOOK) and whole_value(net, _HOOK) is None:
         raise _Unfit
-    subjects = (offered[0].cells[0] for offered in state.offers.values())
-    if state.is_violation or any(cell.agent is PENDING and model.offers.has_gap(cell) for cell in subjects):
+    calls = (cell for offered in state.offers.values() if (cell := offered[0].cells[0]).agent is PENDING)
+    if state.is_violation or any(model.offers.has_gap(cell) or compensates(net, cell) for cell in calls):
         raise _Unfit
 
 

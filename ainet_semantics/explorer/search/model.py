@@ -21,7 +21,7 @@ from ...oracle.transition import Identity, Transition
 from ..identity import canonical_numbers, state_key
 from ..reductions import BASIC, Reductions, guesses
 from ..reductions.offers import Cancelling, Observer, Offers
-from ..reductions.persistent import persistent_set
+from ..reductions.persistent import can_move, persistent_set
 from ..reductions.subnets import Subnets
 from ..reductions.symmetry import symmetric_key
 from ..reductions.undecided import UNDECIDED, Record, Shortcut, decisions
@@ -203,7 +203,7 @@ class NetModel:
         net, reductions = state.net, self.reductions
         if not state.offers or state.is_violation:
             return (), False
-        if self.meter.has_guessed and guesses.is_belied(net):
+        if self.meter.has_guessed and guesses.is_belied(net, lambda name: can_move(net, name, state.offers)):
             return (), False
         confluent, choices = self.split(state)
         if confluent and not fully:

@@ -168,3 +168,20 @@ def test_an_undecided_answer_that_an_idle_actor_holds_is_part_of_the_outcome():
     )
     assert outcome_set(ainet.explore(document)) == outcome_set(ainet.explore(document, reduction=False))
     assert ainet.explore(document).outcome_count == 4
+
+
+def test_a_race_stays_polynomial_if_its_calls_may_hang():
+    document = families.race(20) | {
+        "effects": {"call": {"outcomes": [{"ok": 1}, {"error": "down"}, {"hang": True}]}}
+    }
+    result = ainet.explore(document, keep_going=True, engine="oracle", max_states=200)
+    assert (result.verdict, result.complete) == ("stuck", True)
+
+
+def test_a_part_that_does_what_could_be_undone_is_not_summarised():
+    effects = {"book": {"outcomes": [{"ok": 1}]}, "unbook": {"outcomes": [{"ok": 1}], "undoes": "book"}}
+    booked = [each for wire in "ab" for each in (*call(wire, 0, op="book"), cell(f"Era {wire}"))]
+    assert (
+        ainet.explore(program(*booked, cell("Error result", reason="x"), effects=effects)).verdict
+        == "violation"
+    )

@@ -236,3 +236,49 @@ def test_the_automaton_accepts_just_the_words_that_satisfy_its_formula(formula, 
         vertex.successors, vertex.weights = [vertices[later]], [Weight(notes=(Note(0, 0, 0, word[later]),))]
     found = Product((), formula, {}, lambda _: None).witness(vertices[0], [Note(0, 0, 0, word[0])])
     assert (found is not None) == truth(formula, word, loop, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "holds"),
+    [
+        ("eventually succeeds(publish)", False),
+        ("never succeeds(call where value > 100)", True),
+        ('never fails(call where reason == "other")', True),
+    ],
+)
+def test_a_shortcut_of_the_search_is_no_event(text, holds):
+    """Though it is made of cells that have an `op` and an `input`."""
+    document = program(
+        *(
+            each
+            for wire in "ab"
+            for each in (*call(wire, 0, cancel=f"k{wire}", op="publish"), cell(f"Cancel k{wire}"))
+        ),
+        *call("x", 0),
+        cell("Job x", op="publish", input=0),
+        free="a b",
+        agents=["Job p: op input"],
+        rules=[rule("Job", end, case()) for end in ("Result", "Error")],
+        effects={"call": MAY_FAIL, "publish": {"outcomes": [{"error": "down"}]}},
+    )
+    assert checked(document, text).holds == holds
+
+
+def test_the_same_property_may_be_stated_twice():
+    text = "always count(starts(call)) <= 100"
+    result = ainet.explore(families.workers(12) | {"properties": {"few": text}}, require=text)
+    assert [each.holds for each in result.properties] == [True, True]
+
+
+def test_what_a_budget_enforces_holds_however_many_calls_contend():
+    assert checked(families.workers(30), "always spent.usd <= 15", max_states=2_000).holds
+    assert checked(families.workers(4), "always spent.usd < 2").holds is False
+
+
+def test_a_property_with_too_many_ways_to_be_met_stays_open():
+    parts = (
+        f"(always count(starts(approve)) < {at}.1 and always count(starts(approve)) < {at}.2)"
+        for at in range(2, 16)
+    )
+    result = ainet.explore(GUARDED, require=" or ".join(parts))
+    assert (result.verdict, "state it in parts" in result.cutoff) == ("incomplete", True)

@@ -136,3 +136,11 @@ def test_random_runs_meet_faults_of_the_network_and_check_properties():
     )
     assert [each.holds for each in result.properties] == [False, True]
     assert len(result.counterexample.steps) == 6
+
+
+def test_a_bound_below_what_a_checkpoint_has_still_ends_the_search(tmp_path):
+    options = {"reduction": False, "checkpoint": tmp_path / "search"}
+    first, second = (
+        ainet.explore(families.fan_out(6), max_states=most, **options) for most in (60_000, 20_000)
+    )
+    assert (second.verdict, second.states) == ("incomplete", first.states)

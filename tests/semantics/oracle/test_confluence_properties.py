@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from nets import after, net_key, start
 
 import ainet
-from ainet.testing.strategies import arbitrary_programs, placements, scoped_workflows, workflows
+from ainet.testing.strategies import arbitrary_programs, crowds, placements, scoped_workflows, workflows
 from ainet_semantics.explorer.identity import named_key, state_key
 from ainet_semantics.explorer.reductions.persistent import is_confluent
 from ainet_semantics.oracle.net import Faults
@@ -35,8 +35,6 @@ def walk(net, random, steps=100):
 def test_linearity_is_preserved_by_every_rule():
     reached = set()
 
-    @settings(max_examples=max(500, settings().max_examples))
-    @given((programs | scoped_workflows()).flatmap(placements), randoms)
     def holds(document, random):
         for net, transitions in walk(start(document, **dict.fromkeys(Faults._fields, 1)), random):
             for transition in transitions + list({each.rule: each for each in network_faults(net)}.values()):
@@ -45,7 +43,9 @@ def test_linearity_is_preserved_by_every_rule():
                 assert all(later.wires[far] == port != far for port, far in later.wires.items())
                 reached.add(transition.rule)
 
-    holds()
+    for family, examples in ((programs, 350), (scoped_workflows(), 200), (crowds(), 50)):
+        enough = settings(max_examples=max(examples, settings().max_examples))
+        enough(given(family.flatmap(placements), randoms)(holds))()
     assert reached == set(get_args(RuleId))
 
 

@@ -2,7 +2,7 @@ import pytest
 from nets import EXAMPLES, after, beside, fire, outcome_set, rules_enabled, start
 
 import ainet
-from ainet.testing.build import call, case, cell, program, rule
+from ainet.testing.build import call, case, cell, program, request, rule
 from ainet.testing.families import chain
 from ainet_semantics.oracle.relation import enabled, network_faults
 
@@ -134,3 +134,18 @@ def test_one_crash_catches_any_calls_that_can_be_under_way_together():
     reduced, full = (ainet.explore(document, crashes=1, reduction=each) for each in (True, False))
     assert outcome_set(reduced) == outcome_set(full)
     assert reduced.outcome_count == 4
+
+
+def test_a_cell_that_an_amb_does_not_wait_for_stays_on_the_node_that_crashes():
+    document = program(
+        cell("Cancel quick", at="y"),
+        cell("Effect slow", op="call", at="x"),
+        cell("Amb quick slow first other", at="y"),
+        cell("Era first"),
+        *request("other", "a", 0),
+        *(each | {"at": "x"} for each in call("b", 0)),
+        free="a b",
+        effects={"call": {"outcomes": [{"ok": 1}]}},
+    )
+    ends = [outcome.terms() for outcome in ainet.explore(document, crashes=1, keep_going=True).outcomes]
+    assert dict.fromkeys("ab", 'Error("In doubt")') in ends
