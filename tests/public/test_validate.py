@@ -58,6 +58,13 @@ def test_a_run_of_the_oracle_is_valid_with_or_without_names(saved, seed):
             break
 
 
+def test_a_message_to_any_input_is_found_by_the_name_of_its_receiver():
+    loaded = ainet.load(program(cell("Join x y result", at="a"), cell("Era y", at="b"), free="x result"))
+    [leaving] = enabled(initial_net(simulated_world(loaded)))
+    step = {"rule": "REMOTE", "cells": [None, step_of(loaded, leaving).cells[1]]}
+    assert ainet.validate(loaded, [step]).verdict == "valid"
+
+
 @pytest.mark.parametrize("name", ["forgotten-failure.json", "lock-order.json", "switch-then-join.json"])
 def test_a_counterexample_is_valid(ain, saved, name):
     explored = ain("explore", EXAMPLES / name, "--json")[1]

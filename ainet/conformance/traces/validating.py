@@ -187,12 +187,13 @@ def _offered(state: _State, step: StatedStep, newest_first: bool) -> Iterator[Tr
 
 
 def _subjects(net: Net, step: StatedStep) -> list[int] | None:
-    """A named cell is the subject, or faces it."""
+    """A named cell is the subject, or faces it on any of its principal ports."""
     given = next((name for name in (*step.cells, step.wire) if isinstance(name, str)), None)
     if given is None:
         return None
     cell = net.cells.get(name := int(given, 16))
-    return list(dict.fromkeys([name, net.wires[cell.ports[0]][0]])) if cell else [name]
+    inputs = cell.ports[: cell.agent.principal] if cell else ()
+    return list(dict.fromkeys([name, *(net.wires[port][0] for port in inputs)]))
 
 
 def _is_of_kind(step: StatedStep, rule: str) -> bool:
