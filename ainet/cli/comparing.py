@@ -93,7 +93,7 @@ def _difference_text(difference: Difference, own: str, other: str) -> Iterator[s
     yield from (f"{other} has instead:", *(f"  {each}" for each in instead_shown))
     yield from and_more(len(instead) - _MOST_INSTEAD)
     if last in instead:
-        yield "They read alike, but what is wired to their free ports differs."
+        yield "They read alike, but what is wired to their free ports, or the name of a field, differs."
     if difference.trace.steps:
         yield from (f"The run of {own}, replayed on the oracle:", *steps_text(difference.trace))
 

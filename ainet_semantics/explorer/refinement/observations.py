@@ -9,11 +9,10 @@ from msgspec import UNSET, Struct, UnsetType
 from ...ir.results import FAULTS, Status
 from ...ir.terms import read_back
 from ...ir.values import digest, token
-from ...oracle.net import INTERFACE, Net
+from ...oracle.net import INTERFACE, Cell, Net
 from ...oracle.snapshot import snapshot
 from ...oracle.status import outcome_status
 from ...oracle.transition import Transition
-from ..identity import unplaced
 
 Kind: TypeAlias = Literal["starts", "answers", "fails", "cancelled", "hangs", "ends", "diverges"]
 
@@ -83,10 +82,15 @@ def _shape(net: Net, *, only_values: bool) -> str:
         name = net.wires[port][0]
         if name != INTERFACE and name not in numbers and (not only_values or net.arrived(port)):
             numbers[name] = len(numbers)
-            labels.append(unplaced(net.cells[name]))
+            labels.append(_label(net.cells[name]))
             ports += net.cells[name].ports
     far_ends = [
         free[index] if name == INTERFACE else (numbers[name], index) if name in numbers else None
         for name, index in map(net.wires.__getitem__, ports)
     ]
     return digest(repr((sorted(free), labels, far_ends)))
+
+
+def _label(cell: Cell) -> tuple[object, ...]:
+    """Fields go by name, since two programs may declare them differently."""
+    return cell.agent.name, len(cell.ports), sorted((name, token(each)) for name, each in cell.data.items())

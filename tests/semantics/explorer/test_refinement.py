@@ -172,6 +172,16 @@ def test_a_small_difference_is_seen(one, other):
     assert ainet.refine(one, other).verdict == "different"
 
 
+def test_fields_go_by_name():
+    def point(**data):
+        document = program(cell("Point result", **data))
+        return document | {"agents": {"Point": {"ports": ["p"], "data": list(data)}}}
+
+    assert ainet.refine(point(x=1, y=2), point(y=1, x=2)).verdict == "different"
+    assert ainet.refine(point(paid=1), point(owed=1)).verdict == "different"
+    assert ainet.refine(point(x=1, y=2), point(y=2, x=1)).verdict == "same"
+
+
 def test_a_pure_loop_is_seen_and_hides_no_call():
     result = ainet.refine(beside(answering({"ok": 1}), SPIN), answering({"ok": 1}))
     assert (last_of(result.only_a).kind, last_of(result.only_b).kind) == ("diverges", "ends")
