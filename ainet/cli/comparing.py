@@ -102,6 +102,8 @@ def _observation_text(seen: Observation) -> str:
     if seen.ports is not UNSET:
         terms = ", ".join(f"{port} = {term}" for port, term in sorted(seen.ports.items()))
         return f"the run ends {seen.status}" + f", with {terms}" * bool(terms)
+    if seen.kind == "sticks":
+        return "the run is stuck, since an outcome of a call under way has no value"
     if seen.is_last:
         return "the run goes on for ever, with nothing more to see"
     value = "" if seen.value is UNSET else f" {to_json(seen.value)}"

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from ...ir.values import size_of
 from ..search.graph import Vertex, cyclic_components
 from ..search.watchdog import Watchdog
-from .observations import DIVERGES, Observation, ending_of
+from .observations import DIVERGES, Observation, last_observations
 from .stepping import Rest, Stepper
 
 _BYTES_OF_A_VERTEX, _BYTES_OF_AN_EDGE, _BYTES_OF_A_CELL = 500, 80, 200
@@ -60,7 +60,7 @@ class Behaviour:
     def _expand(self, vertex: Vertex) -> None:
         rest, size = self._unexpanded.pop(vertex)
         silent = [vertex] if rest.loop_length else []
-        seen = [(self._key(ending_of(rest.net)), vertex)] if rest.is_outcome else []
+        seen = [(self._key(each), vertex) for each in last_observations(rest.net, is_outcome=rest.is_outcome)]
         for choice in rest.choices:
             later = self._vertex(self.stepper.after(rest, choice))
             if event := self.stepper.event(choice):

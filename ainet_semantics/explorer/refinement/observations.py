@@ -6,15 +6,17 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType
 
+from ...ir.agents import PENDING
 from ...ir.results import FAULTS, Status
 from ...ir.terms import read_back
 from ...ir.values import digest, token
 from ...oracle.net import INTERFACE, Cell, Net
+from ...oracle.simulation import outcomes_without_value
 from ...oracle.snapshot import snapshot
 from ...oracle.status import outcome_status
 from ...oracle.transition import Transition
 
-Kind: TypeAlias = Literal["starts", "answers", "fails", "cancelled", "hangs", "ends", "diverges"]
+Kind: TypeAlias = Literal["starts", "answers", "fails", "cancelled", "hangs", "ends", "sticks", "diverges"]
 
 _KINDS: dict[str, Kind] = {
     "EFF-REQ": "starts",
@@ -26,7 +28,7 @@ _KINDS: dict[str, Kind] = {
 
 
 class Observation(Struct, frozen=True, eq=False, omit_defaults=True):
-    """An event of a call; or, as the last of a run, that it ends, or that it goes on silently for ever."""
+    """An event of a call; or, as the last of a run, that it ends, sticks, or goes on silently for ever."""
 
     kind: Kind
     op: str | UnsetType = UNSET
@@ -48,7 +50,7 @@ class Observation(Struct, frozen=True, eq=False, omit_defaults=True):
         return self.op is UNSET
 
 
-DIVERGES = Observation("diverges")
+DIVERGES, STICKS = Observation("diverges"), Observation("sticks")
 
 
 def is_visible(transition: Transition) -> bool:
@@ -62,6 +64,13 @@ def event_of(transition: Transition) -> Observation:
     value = answer.value if answer and kind != "cancelled" else UNSET
     performed = answer is not None and answer.performed and kind != "answers"
     return Observation(kind, str(call["op"]), call["input"], value, performed)
+
+
+def last_observations(net: Net, *, is_outcome: bool) -> list[Observation]:
+    """A call's outcome with no value gives no transition, so only the state shows that fault."""
+    calls = (cell for cell in net.members() if cell.agent is PENDING)
+    sticks = any(outcomes_without_value(net.world.program, call) for call in calls)
+    return [STICKS] * sticks + ([ending_of(net)] if is_outcome else [])
 
 
 def ending_of(net: Net) -> Observation:

@@ -12,7 +12,7 @@ from ...oracle.relation import enabled
 from ...oracle.transition import Identity, Transition
 from ..identity import state_key
 from ..traces import Trace, follow, plain_trace
-from .observations import DIVERGES, Observation, ending_of
+from .observations import DIVERGES, Observation, last_observations
 from .stepping import Rest, Stepper
 
 
@@ -26,7 +26,9 @@ class _Visit(NamedTuple):
 def witness(stepper: Stepper, observed: Sequence[Observation]) -> Trace:
     """The comparison keeps no nets and merges twins, whose names differ. So the run is sought anew."""
     steps, loop_start = _search(stepper, observed)
-    if _replayed(stepper, steps, loop_start)[: len(observed)] != [each.key for each in observed]:
+    if _replayed(stepper, steps, loop_start, observed[-1])[: len(observed)] != [
+        each.key for each in observed
+    ]:
         raise AssertionError("the oracle does not show a distinguishing trace")
     return structs.replace(plain_trace(stepper.start, steps), loop_start=loop_start)
 
@@ -43,7 +45,8 @@ def _search(stepper: Stepper, observed: Sequence[Observation]) -> tuple[list[Ide
             wanted = observed[shown] if shown < len(observed) else None
             depth = depths.get((rest.key, shown))
             is_cycle = wanted is DIVERGES and (depth is not None or rest.loop_length > 0)
-            if not wanted or is_cycle or (rest.is_outcome and ending_of(rest.net).key == wanted.key):
+            last = last_observations(rest.net, is_outcome=rest.is_outcome)
+            if not wanted or is_cycle or any(each.key == wanted.key for each in last):
                 run = [*chain.from_iterable(visit.steps for visit in path), *steps]
                 if is_cycle and depth is not None:
                     return run, sum(len(visit.steps) for visit in path[: depth + 1])
@@ -59,14 +62,18 @@ def _search(stepper: Stepper, observed: Sequence[Observation]) -> tuple[list[Ide
             arrival = stepper.after(rest, choice, steps), shown + (event is not None)
 
 
-def _replayed(stepper: Stepper, steps: Sequence[Identity], loop_start: int | None) -> list[object]:
-    """The keys of what these steps show on the plain oracle."""
+def _replayed(
+    stepper: Stepper, steps: Sequence[Identity], loop_start: int | None, last: Observation
+) -> list[object]:
+    """The keys of what these steps show on the plain oracle. Of the ways to end there, only `last` counts."""
     net = stepper.start.copy()
     events = list(map(stepper.event, follow(net, steps[:loop_start])))
     if loop_start is not None:
         before = state_key(structs.replace(net, deeds=()))
         events += map(stepper.event, follow(net, steps[loop_start:]))
         events += [DIVERGES] * (state_key(structs.replace(net, deeds=())) == before)
-    elif not enabled(net):
-        events.append(ending_of(net))
+    else:
+        events += (
+            each for each in last_observations(net, is_outcome=not enabled(net)) if each.key == last.key
+        )
     return [event.key for event in events if event]

@@ -13,7 +13,7 @@ from ainet.testing.build import call, case, cell, program, request, rule, var
 from ainet.testing.families import chain, fan_out
 from ainet_semantics.explorer.identity import state_key
 from ainet_semantics.explorer.refinement.comparison import compare
-from ainet_semantics.explorer.refinement.observations import ending_of, event_of, is_visible
+from ainet_semantics.explorer.refinement.observations import event_of, is_visible, last_observations
 from ainet_semantics.explorer.refinement.stepping import Stepper
 from ainet_semantics.explorer.search.watchdog import Bounds, Watchdog
 from ainet_semantics.oracle.relation import enabled
@@ -78,7 +78,7 @@ def whole_runs(document):
         if (key := state_key(net)) not in known:
             assume(len(known) < 150)
             known[key], offered = None, enabled(net)
-            runs = set() if offered else {(ending_of(net).key,)}
+            runs = {(each.key,) for each in last_observations(net, is_outcome=not offered)}
             for each in offered:
                 shown = (event_of(each).key,) if is_visible(each) else ()
                 runs |= {shown + rest for rest in onward(after(net, each))}
@@ -180,6 +180,14 @@ def test_fields_go_by_name():
     assert ainet.refine(point(x=1, y=2), point(y=1, x=2)).verdict == "different"
     assert ainet.refine(point(paid=1), point(owed=1)).verdict == "different"
     assert ainet.refine(point(x=1, y=2), point(y=2, x=1)).verdict == "same"
+
+
+@pytest.mark.parametrize("observe", ["calls", "outcomes"])
+def test_an_outcome_with_no_value_is_seen_beside_one_that_has(observe):
+    result = ainet.refine(
+        answering({"ok": 1}, {"ok": {"div": [1, 0]}}), answering({"ok": 1}), observe=observe
+    )
+    assert (last_of(result.only_a).kind, result.b_refines_a) == ("sticks", True)
 
 
 def test_a_pure_loop_is_seen_and_hides_no_call():
