@@ -49,7 +49,16 @@ def refine(a: str, b: str, as_json: bool, **options: Any) -> Exit:
 
 
 def _json(result: Refinement) -> dict[str, Any]:
-    names = ("verdict", "a_refines_b", "b_refines_a", "complete", "cutoff", "states", "transitions")
+    names = (
+        "verdict",
+        "a_refines_b",
+        "b_refines_a",
+        "complete",
+        "endless",
+        "cutoff",
+        "states",
+        "transitions",
+    )
     return {name: getattr(result, name) for name in names} | {
         name: each and {"observed": each.observed, "instead": each.instead, **trace_json(each.trace)}
         for name, each in (("only_a", result.only_a), ("only_b", result.only_b))
@@ -63,6 +72,8 @@ def _text(result: Refinement, observe: str) -> Iterator[str]:
         yield f"Stopped early: {result.cutoff}."
     elif not result.complete:
         yield "Stopped at the first difference; --keep-going settles the other direction."
+    if result.endless:
+        yield "Some run can never end. The values on its free ports, and any fault in it, are not compared."
     for difference, own, other in ((result.only_a, "A", "B"), (result.only_b, "B", "A")):
         if difference:
             yield from _difference_text(difference, own, other)

@@ -25,7 +25,8 @@ class Behaviour:
     def __init__(self, stepper: Stepper, watchdog: Watchdog) -> None:
         self.stepper = stepper
         self.observations: dict[Key, Observation] = {DIVERGES.key: DIVERGES}
-        self.states = self.transitions = self.outcomes = self.memory = 0
+        self.states = self.transitions = self.memory = 0
+        self.outcomes: list[Vertex] = []
         self._watchdog = watchdog
         self._vertices: dict[bytes, Vertex] = {}
         self._unexpanded: dict[Vertex, tuple[Rest, int]] = {}
@@ -44,6 +45,17 @@ class Behaviour:
         if cyclic_components(reached):
             following[DIVERGES.key] = set()
         return {key: frozenset(vertices) for key, vertices in following.items()}
+
+    def can_always_end(self) -> bool:
+        """Whether each state can reach an outcome. All of them must have been visited."""
+        earlier = defaultdict(list)
+        for vertex, seen in self._seen_from.items():
+            for later in (*(vertex.successors or ()), *(later for _, later in seen)):
+                earlier[later].append(vertex)
+        to_follow = self.outcomes[:]
+        for vertex in to_follow:
+            to_follow += earlier.pop(vertex, ())
+        return len(set(to_follow)) == self.states
 
     def _silently_from(self, vertices: Iterable[Vertex]) -> list[Vertex]:
         reached = sorted(vertices, key=lambda vertex: vertex.key)  # so that each run finds the same trace
@@ -69,7 +81,7 @@ class Behaviour:
                 silent.append(later)
         vertex.successors, self._seen_from[vertex] = silent, seen
         self.transitions += len(rest.choices)
-        self.outcomes += rest.is_outcome
+        self.outcomes += [vertex] * rest.is_outcome
         self.memory += _BYTES_OF_AN_EDGE * len(rest.choices) - size
 
     def _vertex(self, rest: Rest) -> Vertex:

@@ -36,6 +36,7 @@ class Refinement(Struct, frozen=True, kw_only=True):
     only_a: Difference | None
     only_b: Difference | None
     complete: bool  # whether both directions are settled
+    endless: bool  # they are the same, but a run may be unable to end, and what it holds is not compared
     cutoff: str | None
     states: int
     transitions: int
@@ -70,9 +71,16 @@ def compare(a: Stepper, b: Stepper, watchdog: Watchdog, *, keep_going: bool = Fa
         cutoff = str(stop)
     with watchdog.suspended():
         only_a, only_b = map(comparison.difference, (0, 1))
+        endless = complete and not comparison.found and not comparison.can_always_end()
     states, transitions, _ = comparison.counts
     return Refinement(
-        only_a=only_a, only_b=only_b, complete=complete, cutoff=cutoff, states=states, transitions=transitions
+        only_a=only_a,
+        only_b=only_b,
+        complete=complete,
+        endless=endless,
+        cutoff=cutoff,
+        states=states,
+        transitions=transitions,
     )
 
 
@@ -88,7 +96,7 @@ class _Comparison:
     @property
     def counts(self) -> tuple[int, int, int]:
         a, b = self._sides
-        return a.states + b.states, a.transitions + b.transitions, a.outcomes + b.outcomes
+        return a.states + b.states, a.transitions + b.transitions, len(a.outcomes) + len(b.outcomes)
 
     @property
     def memory(self) -> int:
@@ -114,6 +122,9 @@ class _Comparison:
                     known.add(pair)
                     queue.append(Vertex(pair, vertex, key))
                     self._memory += _BYTES_OF_A_PAIR + _BYTES_OF_A_MEMBER * sum(map(len, pair))
+
+    def can_always_end(self) -> bool:
+        return all(side.can_always_end() for side in self._sides)
 
     def difference(self, side: int) -> Difference | None:
         if side not in self.found:

@@ -199,6 +199,13 @@ def test_a_pure_loop_is_seen_and_hides_no_call():
     assert ainet.refine(one, other, observe="outcomes").verdict == "same"
 
 
+def test_sameness_says_when_a_run_cannot_end_and_show_its_ports():
+    one, other = (beside(program(cell("Result result", value=value)), SPIN) for value in (1, 2))
+    assert ainet.refine(one, other).endless
+    may_end = EXAMPLES / "retry-until-approved.json"
+    assert not ainet.refine(may_end, may_end).endless
+
+
 def test_a_loop_of_unseen_calls_is_a_run_that_never_ends():
     published = program(cell("Result result", value="published"), outputs="result")
     result = ainet.refine(EXAMPLES / "retry-until-approved.json", published, observe="outcomes")
