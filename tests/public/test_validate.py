@@ -65,6 +65,15 @@ def test_a_message_to_any_input_is_found_by_the_name_of_its_receiver():
     assert ainet.validate(loaded, [step]).verdict == "valid"
 
 
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_nameless_loss_may_be_that_of_either_of_two_equal_packets(which):
+    pairs = (cell(f"{agent} {wire}", at=agent) for wire in "pq" for agent in ("Era", "Cancel"))
+    loaded = ainet.load(program(*pairs, free=""))
+    leaving = enabled(initial_net(simulated_world(loaded)))[which]
+    again = {"rule": "REMOTE/retransmit", "wire": step_of(loaded, leaving).wire}
+    assert ainet.validate(loaded, trace("REMOTE", "REMOTE", "REMOTE/lose", again)).verdict == "valid"
+
+
 @pytest.mark.parametrize("name", ["forgotten-failure.json", "lock-order.json", "switch-then-join.json"])
 def test_a_counterexample_is_valid(ain, saved, name):
     explored = ain("explore", EXAMPLES / name, "--json")[1]

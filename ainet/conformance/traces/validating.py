@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import UNSET, Struct
 
 from ainet_semantics.explaining.steps import Step, step_of
-from ainet_semantics.explorer.identity import named_key, outcome_key, state_key
+from ainet_semantics.explorer.identity import named_key, outcome_key, packets_text, state_key
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir.agents import PENDING
 from ainet_semantics.ir.limits import Cutoff
@@ -209,5 +209,8 @@ def _key(net: Net, by_name: bool) -> bytes:
     if not by_name:
         return state_key(net)
     sent = sorted((cell.name, cell.sent) for cell in net.members() if cell.sent)
-    packets = [(wire, each.seq, each.epoch) for wire in sorted(net.packets) for each in net.packets[wire]]
+    packets = [
+        (wire, packets_text(net, wire), [(each.seq, each.epoch) for each in net.packets[wire]])
+        for wire in sorted(net.packets)
+    ]
     return state_key(net) + named_key(net) + repr((sent, packets, sorted(net.epochs.items()))).encode()
