@@ -22,7 +22,7 @@ from ainet_semantics.files.writer import layout
 from ainet_semantics.ir.source import Source
 from ainet_semantics.oracle.transition import RuleId
 
-DIGESTS = {1: "fbd8837b94f1f7e9"}
+DIGESTS = {1: "7eb8bff57cf6038a"}
 
 
 def each_of(cases):
