@@ -74,6 +74,10 @@ def test_a_nameless_loss_may_be_that_of_either_of_two_equal_packets(which):
     assert ainet.validate(loaded, trace("REMOTE", "REMOTE", "REMOTE/lose", again)).verdict == "valid"
 
 
+def test_null_is_a_key_left_out_in_a_counterexample_too():
+    assert ainet.validate(ERASING, {"counterexample": [{"label": "STEP", "job": None}]}).verdict == "valid"
+
+
 @pytest.mark.parametrize("name", ["forgotten-failure.json", "lock-order.json", "switch-then-join.json"])
 def test_a_counterexample_is_valid(ain, saved, name):
     explored = ain("explore", EXAMPLES / name, "--json")[1]

@@ -109,7 +109,7 @@ def read_trace(trace: TraceLike, program: Program) -> StatedTrace:
     elif "steps" in parsed:
         path, stated = ("steps",), _whole(parsed, program, errors)
     else:
-        path, part = ("counterexample",), {"counterexample": parsed["counterexample"]}
+        path, part = ("counterexample",), {"counterexample": _without_nulls(parsed["counterexample"])}
         stated = StatedTrace(shape.convert(part, _Exploration, errors).counterexample)
     for index, step in enumerate(stated.steps):
         _check_step(step, (*path, index), errors)
