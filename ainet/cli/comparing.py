@@ -49,7 +49,16 @@ def refine(a: str, b: str, as_json: bool, **options: Any) -> Exit:
 
 
 def _json(result: Refinement) -> dict[str, Any]:
-    names = ("verdict", "a_refines_b", "b_refines_a", "complete", "cutoff", "states", "transitions")
+    names = (
+        "verdict",
+        "a_refines_b",
+        "b_refines_a",
+        "complete",
+        "endless",
+        "cutoff",
+        "states",
+        "transitions",
+    )
     return {name: getattr(result, name) for name in names} | {
         name: each and {"observed": each.observed, "instead": each.instead, **trace_json(each.trace)}
         for name, each in (("only_a", result.only_a), ("only_b", result.only_b))
@@ -63,6 +72,8 @@ def _text(result: Refinement, observe: str) -> Iterator[str]:
         yield f"Stopped early: {result.cutoff}."
     elif not result.complete:
         yield "Stopped at the first difference; --keep-going settles the other direction."
+    if result.endless:
+        yield "Some run can never end. The values on its free ports, and any fault in it, are not compared."
     for difference, own, other in ((result.only_a, "A", "B"), (result.only_b, "B", "A")):
         if difference:
             yield from _difference_text(difference, own, other)
@@ -93,7 +104,7 @@ def _difference_text(difference: Difference, own: str, other: str) -> Iterator[s
     yield from (f"{other} has instead:", *(f"  {each}" for each in instead_shown))
     yield from and_more(len(instead) - _MOST_INSTEAD)
     if last in instead:
-        yield "They read alike, but what is wired to their free ports differs."
+        yield "They read alike, but what is wired to their free ports, or the name of a field, differs."
     if difference.trace.steps:
         yield from (f"The run of {own}, replayed on the oracle:", *steps_text(difference.trace))
 
@@ -102,6 +113,8 @@ def _observation_text(seen: Observation) -> str:
     if seen.ports is not UNSET:
         terms = ", ".join(f"{port} = {term}" for port, term in sorted(seen.ports.items()))
         return f"the run ends {seen.status}" + f", with {terms}" * bool(terms)
+    if seen.kind == "sticks":
+        return "the run is stuck, since an outcome of a call under way has no value"
     if seen.is_last:
         return "the run goes on for ever, with nothing more to see"
     value = "" if seen.value is UNSET else f" {to_json(seen.value)}"

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import UNSET, Struct
 
 from ainet_semantics.explaining.steps import Step, step_of
-from ainet_semantics.explorer.identity import named_key, outcome_key, state_key
+from ainet_semantics.explorer.identity import named_key, outcome_key, packets_text, state_key
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir.agents import PENDING
 from ainet_semantics.ir.limits import Cutoff
@@ -187,12 +187,13 @@ def _offered(state: _State, step: StatedStep, newest_first: bool) -> Iterator[Tr
 
 
 def _subjects(net: Net, step: StatedStep) -> list[int] | None:
-    """A named cell is the subject, or faces it."""
+    """A named cell is the subject, or faces it on any of its principal ports."""
     given = next((name for name in (*step.cells, step.wire) if isinstance(name, str)), None)
     if given is None:
         return None
     cell = net.cells.get(name := int(given, 16))
-    return list(dict.fromkeys([name, net.wires[cell.ports[0]][0]])) if cell else [name]
+    inputs = cell.ports[: cell.agent.principal] if cell else ()
+    return list(dict.fromkeys([name, *(net.wires[port][0] for port in inputs)]))
 
 
 def _is_of_kind(step: StatedStep, rule: str) -> bool:
@@ -208,5 +209,8 @@ def _key(net: Net, by_name: bool) -> bytes:
     if not by_name:
         return state_key(net)
     sent = sorted((cell.name, cell.sent) for cell in net.members() if cell.sent)
-    packets = [(wire, each.seq, each.epoch) for wire in sorted(net.packets) for each in net.packets[wire]]
+    packets = [
+        (wire, packets_text(net, wire), [(each.seq, each.epoch) for each in net.packets[wire]])
+        for wire in sorted(net.packets)
+    ]
     return state_key(net) + named_key(net) + repr((sent, packets, sorted(net.epochs.items()))).encode()

@@ -6,16 +6,17 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType
 
+from ...ir.agents import PENDING
 from ...ir.results import FAULTS, Status
 from ...ir.terms import read_back
 from ...ir.values import digest, token
-from ...oracle.net import INTERFACE, Net
+from ...oracle.net import INTERFACE, Cell, Net
+from ...oracle.simulation import outcomes_without_value
 from ...oracle.snapshot import snapshot
 from ...oracle.status import outcome_status
 from ...oracle.transition import Transition
-from ..identity import unplaced
 
-Kind: TypeAlias = Literal["starts", "answers", "fails", "cancelled", "hangs", "ends", "diverges"]
+Kind: TypeAlias = Literal["starts", "answers", "fails", "cancelled", "hangs", "ends", "sticks", "diverges"]
 
 _KINDS: dict[str, Kind] = {
     "EFF-REQ": "starts",
@@ -27,7 +28,7 @@ _KINDS: dict[str, Kind] = {
 
 
 class Observation(Struct, frozen=True, eq=False, omit_defaults=True):
-    """An event of a call; or, as the last of a run, that it ends, or that it goes on silently for ever."""
+    """An event of a call; or, as the last of a run, that it ends, sticks, or goes on silently for ever."""
 
     kind: Kind
     op: str | UnsetType = UNSET
@@ -49,7 +50,7 @@ class Observation(Struct, frozen=True, eq=False, omit_defaults=True):
         return self.op is UNSET
 
 
-DIVERGES = Observation("diverges")
+DIVERGES, STICKS = Observation("diverges"), Observation("sticks")
 
 
 def is_visible(transition: Transition) -> bool:
@@ -63,6 +64,13 @@ def event_of(transition: Transition) -> Observation:
     value = answer.value if answer and kind != "cancelled" else UNSET
     performed = answer is not None and answer.performed and kind != "answers"
     return Observation(kind, str(call["op"]), call["input"], value, performed)
+
+
+def last_observations(net: Net, *, is_outcome: bool) -> list[Observation]:
+    """A call's outcome with no value gives no transition, so only the state shows that fault."""
+    calls = (cell for cell in net.members() if cell.agent is PENDING)
+    sticks = any(outcomes_without_value(net.world.program, call) for call in calls)
+    return [STICKS] * sticks + ([ending_of(net)] if is_outcome else [])
 
 
 def ending_of(net: Net) -> Observation:
@@ -83,10 +91,15 @@ def _shape(net: Net, *, only_values: bool) -> str:
         name = net.wires[port][0]
         if name != INTERFACE and name not in numbers and (not only_values or net.arrived(port)):
             numbers[name] = len(numbers)
-            labels.append(unplaced(net.cells[name]))
+            labels.append(_label(net.cells[name]))
             ports += net.cells[name].ports
     far_ends = [
         free[index] if name == INTERFACE else (numbers[name], index) if name in numbers else None
         for name, index in map(net.wires.__getitem__, ports)
     ]
     return digest(repr((sorted(free), labels, far_ends)))
+
+
+def _label(cell: Cell) -> tuple[object, ...]:
+    """Fields go by name, since two programs may declare them differently."""
+    return cell.agent.name, len(cell.ports), sorted((name, token(each)) for name, each in cell.data.items())
