@@ -70,16 +70,18 @@ def _text(result: Refinement, observe: str) -> Iterator[str]:
     yield f"{count(result.states, 'state')}, {count(result.transitions, 'transition')}"
     if result.cutoff:
         yield f"Stopped early: {result.cutoff}."
+    elif result.endless:
+        yield "Some run can never end. The values on its free ports, and any fault in it, are not compared."
     elif not result.complete:
         yield "Stopped at the first difference; --keep-going settles the other direction."
-    if result.endless:
-        yield "Some run can never end. The values on its free ports, and any fault in it, are not compared."
     for difference, own, other in ((result.only_a, "A", "B"), (result.only_b, "B", "A")):
         if difference:
             yield from _difference_text(difference, own, other)
 
 
 def _meaning(result: Refinement, observe: str) -> str:
+    if result.verdict == "incomplete" and result.endless:
+        return "no difference in " + ("their calls, or in " * (observe == "calls")) + "the runs that end"
     if result.verdict == "incomplete":
         return "no difference so far, but the search did not finish"
     if result.verdict == "same":

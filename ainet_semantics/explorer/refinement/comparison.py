@@ -36,7 +36,7 @@ class Refinement(Struct, frozen=True, kw_only=True):
     only_a: Difference | None
     only_b: Difference | None
     complete: bool  # whether both directions are settled
-    endless: bool  # they are the same, but a run may be unable to end, and what it holds is not compared
+    endless: bool  # why one is not: a run may be unable to end, and what it holds is not compared
     cutoff: str | None
     states: int
     transitions: int
@@ -71,12 +71,12 @@ def compare(a: Stepper, b: Stepper, watchdog: Watchdog, *, keep_going: bool = Fa
         cutoff = str(stop)
     with watchdog.suspended():
         only_a, only_b = map(comparison.difference, (0, 1))
-        endless = complete and not comparison.found and not comparison.can_always_end()
+        endless = complete and not comparison.can_always_end()
     states, transitions, _ = comparison.counts
     return Refinement(
         only_a=only_a,
         only_b=only_b,
-        complete=complete,
+        complete=complete and not endless,
         endless=endless,
         cutoff=cutoff,
         states=states,
@@ -124,7 +124,8 @@ class _Comparison:
                     self._memory += _BYTES_OF_A_PAIR + _BYTES_OF_A_MEMBER * sum(map(len, pair))
 
     def can_always_end(self) -> bool:
-        return all(side.can_always_end() for side in self._sides)
+        """Of each program that has shown nothing of its own: only those have been searched whole."""
+        return all(self._sides[side].can_always_end() for side in (0, 1) if side not in self.found)
 
     def difference(self, side: int) -> Difference | None:
         if side not in self.found:

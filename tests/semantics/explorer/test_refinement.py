@@ -196,14 +196,16 @@ def test_a_pure_loop_is_seen_and_hides_no_call():
     assert result.only_a.trace.loop_start is not None
     one, other = (beside(answering({"ok": value}), SPIN) for value in (1, 2))
     assert last_of(ainet.refine(one, other).only_b).value == 2
-    assert ainet.refine(one, other, observe="outcomes").verdict == "same"
+    outcomes = ainet.refine(one, other, observe="outcomes")
+    assert (outcomes.only_a, outcomes.only_b, outcomes.endless) == (None, None, True)
 
 
-def test_sameness_says_when_a_run_cannot_end_and_show_its_ports():
+def test_programs_are_never_the_same_if_a_run_cannot_end_and_show_its_ports():
     one, other = (beside(program(cell("Result result", value=value)), SPIN) for value in (1, 2))
-    assert ainet.refine(one, other).endless
+    result = ainet.refine(one, other)
+    assert (result.verdict, result.endless, result.a_refines_b) == ("incomplete", True, None)
     may_end = EXAMPLES / "retry-until-approved.json"
-    assert not ainet.refine(may_end, may_end).endless
+    assert ainet.refine(may_end, may_end).verdict == "same"
 
 
 def test_a_loop_of_unseen_calls_is_a_run_that_never_ends():
