@@ -40,9 +40,7 @@ def main() -> int:
             ("a chain of 200 calls on three nodes", families.chain(200, "abc"), "ok", None),
             ("a chain of 2,000 calls", families.chain(2000), "ok", None),
             ("a join of 12 calls", families.fan_out(12), "ok", 3),
-            ("a join of 15 calls", families.fan_out(15), "ok", None),
-            ("a race of 6 calls", families.race(6), "ok", None),
-            ("12 philosophers, to the deadlock", families.philosophers(12), "deadlock", None),
+            ("a join of 15,000 calls", families.fan_out(15_000), "ok", None),
         ]:
             command = [*AIN, "explore", save(folder, document)]
             table.seconds(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from .build import MAY_FAIL, Json, call, case, cell, program, request, rule, var
 
@@ -125,15 +125,20 @@ def race(calls: int) -> Json:
     return program(*cells, cell(f"Select {_wires('r', calls)} result {_wires('k', calls)}"), outputs="result")
 
 
+def _table(count: int, ordered: bool) -> Iterator[tuple[int, Json, str, str]]:
+    """For each seat: the Amb that shares its fork, and the wires to the forks that it takes, in turn."""
+    for me in range(count):
+        forks = [f"left{me}", f"right{(me + 1) % count}"]
+        first, second = reversed(forks) if ordered and me == 0 else forks
+        yield me, cell(f"Amb left{me} right{me} first{me} other{me}"), first, second
+
+
 def philosophers(count: int, *, ordered: bool = False) -> Json:
     """Each eats once, with two forks that are Amb locks. Unless `ordered`, all reach left first."""
     cells = []
-    for me in range(count):
-        first, second = f"left{me}", f"right{(me + 1) % count}"
-        if ordered and me == 0:
-            first, second = second, first
+    for me, shared, first, second in _table(count, ordered):
         cells += [
-            cell(f"Amb left{me} right{me} first{me} other{me}"),
+            shared,
             cell(f"Lock first{me} other{me}"),
             cell(f"Acquire {first} granted{me} release{me}"),
             cell(f"Hungry granted{me} release{me} {second} ate{me}"),
@@ -144,12 +149,9 @@ def philosophers(count: int, *, ordered: bool = False) -> Json:
 def diners(count: int, *, ordered: bool = False) -> Json:
     """Philosophers who eat for ever. A fork merges the requests of its two neighbours with an Amb."""
     cells = []
-    for me in range(count):
-        first, second = f"left{me}", f"right{(me + 1) % count}"
-        if ordered and me == 0:
-            first, second = second, first
+    for me, shared, first, second in _table(count, ordered):
         cells += [
-            cell(f"Amb left{me} right{me} first{me} other{me}"),
+            shared,
             cell(f"Fork first{me} other{me}"),
             cell(f"Take {first} granted{me}"),
             cell(f"Waiting granted{me} {second}"),

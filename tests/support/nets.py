@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import ainet
+from ainet.testing.build import case, cell, program, rule
 from ainet_semantics.files.writer import result_net
 from ainet_semantics.ir.expressions import evaluate
 from ainet_semantics.ir.isomorphism import canonical_key
@@ -22,6 +23,15 @@ EXAMPLES = ROOT / "examples"
 class Vertex(NamedTuple):
     label: str
     ports: list
+
+
+SPIN = program(
+    cell("Spin s"),
+    cell("Top s"),
+    free="",
+    agents=["Spin p", "Top p"],
+    rules=[rule("Spin", "Top", case(cell("Spin s"), cell("Top s")))],
+)
 
 
 def parse(text):

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from nets import EXAMPLES, beside, start
+from nets import EXAMPLES, SPIN, beside, start
 
 import ainet
 from ainet.testing import families
@@ -30,13 +30,6 @@ GUARDED = program(
 )
 SIDE_BY_SIDE = program(
     *call("a", 0, op="approve"), *call("b", 0, op="publish"), cell("Join a b result"), effects=EFFECTS
-)
-SPIN = program(
-    cell("Spin s"),
-    cell("Top s"),
-    free="",
-    agents=["Spin p", "Top p"],
-    rules=[rule("Spin", "Top", case(cell("Spin s"), cell("Top s")))],
 )
 
 

@@ -1,6 +1,6 @@
 import pytest
 from hypothesis import assume, given
-from nets import beside, outcome_set, results, start
+from nets import SPIN, beside, outcome_set, results, start
 
 import ainet
 from ainet.testing import families
@@ -85,13 +85,6 @@ def test_an_orphaned_call_is_part_of_the_state():
     assert ainet.explore(document).verdict == "stuck"
 
 
-SPIN = program(
-    cell("Spin s"),
-    cell("Top s"),
-    free="",
-    agents=["Spin p", "Top p"],
-    rules=[rule("Spin", "Top", case(cell("Spin s"), cell("Top s")))],
-)
 POLL = program(
     cell("Poll poll cap"),
     cell("Result poll", value=0),

@@ -5,7 +5,7 @@ import copy
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from nets import EXAMPLES, ROOT, after, beside, start
+from nets import EXAMPLES, ROOT, SPIN, after, beside, start
 
 import ainet
 from ainet.testing import strategies
@@ -26,14 +26,6 @@ small_programs = st.one_of(
     strategies.arbitrary_programs(),
     strategies.tangles(),
     strategies.crowds(max_calls=2),
-)
-
-SPIN = program(
-    cell("Spin w"),
-    cell("Go w"),
-    free="",
-    agents=["Spin p", "Go p"],
-    rules=[rule("Spin", "Go", case(cell("Spin w"), cell("Go w")))],
 )
 
 
