@@ -62,7 +62,7 @@ class Labels:
             if key not in self._numbers:
                 if not may_add:
                     return 0
-                self._add(key, bare, Kind(0, 0, halts=bool(net.second_copies)), key)
+                self._add(key, bare, Kind(0, 0, halts=bool(net.second_copies)), key[:2])
             self._ledgers[quick] = self._numbers[key]
         return self._ledgers[quick]
 
@@ -124,6 +124,7 @@ class Labels:
             acts_alone=may_fail or agent is PENDING,
             is_unordered=self._symmetry and agent is AMB,
             uses_ledger=uses_ledger or (bool(start.accounts) and agent in (REQUEST, PENDING)),
+            is_in_scope=bool(cell.scopes),
         )
 
     def _add(self, key: object, sample: Piece | Net, kind: Kind, like: object) -> None:
@@ -137,7 +138,7 @@ def names_of(net: Net) -> Iterator[int]:
     return iter(net.cells | net.packets if net.packets else net.cells)
 
 
-def _ledger_key(bare: Net) -> object:
+def _ledger_key(bare: Net) -> tuple[object, ...]:
     """What is reserved follows from the calls under way, but a site does not have them all."""
     accounts = (
         (spent, reserved)

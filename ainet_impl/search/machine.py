@@ -144,6 +144,7 @@ class Machine:
             rewriting.HALTS,
             rewriting.UNORDERED,
             rewriting.USES_LEDGER,
+            rewriting.IN_SCOPE,
         )
         kernel.size.append(kind.ports)
         kernel.inputs.append(kind.inputs)

@@ -12,7 +12,7 @@ from __future__ import annotations
 from ..native.translation import Ints, Words, mix
 
 # What is known of a label.
-WAITER, NEEDS_ALL, ACTS_ALONE, HALTS, UNORDERED, USES_LEDGER = 1, 2, 4, 8, 16, 32
+WAITER, NEEDS_ALL, ACTS_ALONE, HALTS, UNORDERED, USES_LEDGER, IN_SCOPE = 1, 2, 4, 8, 16, 32, 64
 # Of a rewrite.
 CONFLUENT, FAULT = 1, 2
 # Which site of a cell with several inputs. Any other is the number of one input, counted from 1.
@@ -29,7 +29,7 @@ class Rewriting:
     size: Ints
     inputs: Ints
     kind: Ints
-    arrives_as: Ints  # to a waiter with several inputs, many labels are alike
+    arrives_as: Ints  # to a waiter with several inputs, many labels are alike; so are ledgers, but for spend
     # By cell. Cell 0 has the free ports. A new cell comes last, so they are in order of age.
     label: Ints
     first: Ints  # port

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..native.translation import Bytes, Ints, Words, mix
-from .rewriting import LOW_HALF, NEEDS_ROOM, ODD_ONE, ODD_OTHER, UNORDERED, Rewriting
+from .rewriting import IN_SCOPE, LOW_HALF, NEEDS_ROOM, ODD_ONE, ODD_OTHER, UNORDERED, Rewriting
 
 TOO_MANY_STATES = 4
 # So that a label, the number of a cell and that of a port fit in one word of a digest.
@@ -19,6 +19,7 @@ class Visited(Rewriting):
     tally: Ints  # by label, and zero between uses
     next_number: int
     walked: int
+    kinds_met: int
     one: int  # these two are the digest
     other: int
 
@@ -40,12 +41,13 @@ class Visited(Rewriting):
     def walk(self, start: int) -> None:
         """Breadth first. Ports are ordered, so that numbers a component in only one way."""
         base, count, done = self.next_number, 1, 0
-        one, other = _SEED_ONE, _SEED_OTHER
+        one, other, kinds = _SEED_ONE, _SEED_OTHER, 0
         self.order[0], self.met[start] = start, base
         while done < count:
             cell = self.order[done]
             done += 1
             label, first = self.label[cell], self.first[cell]
+            kinds |= self.kind[label]
             word, swap = label << 44, self.kind[label] & UNORDERED and self.is_second_first(first, base)
             for index in range(self.size[label]):
                 far = self.peer[first + (index ^ swap if index < 2 else index)]
@@ -60,6 +62,7 @@ class Visited(Rewriting):
             if not self.size[label]:
                 one, other = mix(one ^ word, ODD_ONE), mix(other ^ word, ODD_OTHER)
         self.next_number, self.walked, self.one, self.other = base + count, count, one, other
+        self.kinds_met |= kinds
         self.work += 3 * count
 
     def is_second_first(self, port: int, base: int) -> int:
@@ -73,17 +76,17 @@ class Visited(Rewriting):
 
     def digest(self) -> None:
         """Islands have no order, so their digests are summed."""
-        since = self.next_number
+        since, self.kinds_met = self.next_number, 0
         self.walk(0)
-        one, other = mix(self.one ^ self.ledger, ODD_OTHER), mix(self.other ^ self.ledger, ODD_ONE)
-        one, other, left, cell = one & _DIGEST, other & _DIGEST, self.live - self.walked, 0
+        one, other, left, cell = self.one & _DIGEST, self.other & _DIGEST, self.live - self.walked, 0
         while left:
             cell += 1
             if self.label[cell] and self.met[cell] < since:
                 self.digest_island(cell)
                 left -= self.walked
                 one, other = (one + self.one) & _DIGEST, (other + self.other) & _DIGEST
-        self.one, self.other = one, other
+        ledger = self.ledger if self.kinds_met & IN_SCOPE else self.arrives_as[self.ledger]
+        self.one, self.other = mix(one ^ ledger, ODD_OTHER) & _DIGEST, mix(other ^ ledger, ODD_ONE) & _DIGEST
 
     def digest_island(self, start: int) -> None:
         """The least of the walks from the cells with its rarest label."""

@@ -17,6 +17,7 @@ class Kind(NamedTuple):
     halts: bool = False  # of a ledger: a state with it is a violation
     is_unordered: bool = False  # its two inputs may be swapped
     uses_ledger: bool = False  # if not, its sites and their rewrites have the ledger 0
+    is_in_scope: bool = False  # while there is such a cell, what has been spent can matter
 
 
 class Graph(NamedTuple):

@@ -17,7 +17,7 @@ def cache(tmp_path, monkeypatch):
 def compilations(monkeypatch):
     """Runs a net as a new process would, and says how often it had to compile."""
     real, calls = compiler._compile, []
-    monkeypatch.setattr(compiler, "_compile", lambda assembly: calls.append(assembly) or real(assembly))
+    monkeypatch.setattr(compiler, "_compile", lambda *code, **how: calls.append(code) or real(*code, **how))
 
     def run(document=None):
         calls.clear()

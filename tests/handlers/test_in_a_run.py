@@ -6,7 +6,7 @@ FLOW = """
 flow Ask {
   input question: Text
   output answer: Text
-  budget { usd: 0.1, tokens: 10_000 }
+  budget { usd: 0.1, tokens: 20_000 }
   agent M = Model(model: "fast")
   stage said = M.answer(question)  retry: { attempts: 2 }
   said -> answer

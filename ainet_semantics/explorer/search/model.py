@@ -337,9 +337,9 @@ class NetModel:
         for transition in move:
             transition.fire(net)
             steps.append(transition)
-            state.known.pop(transition.cells[0].name, None)
-            if transition.packet or transition.cells[0].name in net.cells:
-                net.touched.append(transition.cells[0].name)
+            state.known.pop(name := transition.cells[0].name, None)
+            if transition.packet or name in net.cells or name in net.packets:
+                net.touched.append(name)
             if self.observer:
                 self._observe(state, transition, notes)
             meter.fired_cases.add(transition.case)

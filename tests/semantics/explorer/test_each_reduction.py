@@ -3,12 +3,13 @@
 from collections import Counter
 from unittest import mock
 
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from nets import start
 from searches import as_if_large, assert_agrees, compiled, in_python
 
 import ainet
+from ainet.testing.build import call, cell, program, request
 from ainet.testing.strategies import (
     arbitrary_programs,
     crowds,
@@ -64,6 +65,16 @@ def test_so_they_do_under_faults(document, names, faults, safeguards):
     check_both_engines(document, names, expected, **faults, **safeguards)
 
 
+RACE_WITH_A_SCOPE = program(
+    *call("timer", 0, cancel="stop"),
+    cell("Effect outer", op="call"),
+    cell("ain.Scope outer inner cancel", policy={"record": {}}),
+    *request("inner", "work", 1),
+    cell("Select timer work result stop cancel"),
+    outputs="result",
+)
+
+
 def test_on_larger_nets_each_is_used_and_agrees_with_rounds_alone():
     """Unreduced, these have too many states, or no end of them."""
     used, after = Counter(), NetModel.after
@@ -77,6 +88,8 @@ def test_on_larger_nets_each_is_used_and_agrees_with_rounds_alone():
         return after(model, before, move)
 
     @settings(max_examples=max(200, settings().max_examples))
+    @example(RACE_WITH_A_SCOPE, NAMES, 1)
+    @example(RACE_WITH_A_SCOPE, NAMES, 2)
     @given(small, mixes, st.integers(0, 2))
     def agree(document, names, is_wide):
         expected = in_python(document, ["rounds"], max_states=500, max_cells=100)
@@ -103,6 +116,18 @@ def test_on_larger_nets_each_is_used_and_agrees_with_rounds_alone():
     )
 
 
+COPY_OUTLIVES_ITS_CELL = program(cell("Era w", at="b"), cell("Cancel w", at="a"), free="")
+BUDGET_OUTLIVES_ITS_CALLS = program(
+    *call("a", 0, cancel="stop_a"),
+    *call("b", 0, cancel="stop_b"),
+    cell("Select a b result stop_a stop_b"),
+    effects={"call": {"outcomes": [{"ok": 0}, {"error": "down"}], "cost": {"usd": 2}}},
+)
+BUDGET_OUTLIVES_ITS_CALLS["net"]["budget"] = {"usd": 2}
+
+
+@example(BUDGET_OUTLIVES_ITS_CALLS, {}, False)
+@example(COPY_OUTLIVES_ITS_CELL, {"duplicates": 1}, False)
 @given(tiny, faults, st.booleans())
 def test_the_compiled_search_counts_the_states_and_transitions_of_the_oracle(document, faults, is_compiled):
     expected = in_python(document, [], max_states=400, max_cells=40, **faults)
