@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -100,7 +101,7 @@ class CompiledSurvey(Findings[int]):
                 self.finished, self.cutoff = False, str(cutoff)
                 return
             with self.model.watchdog.suspended():
-                state = self.states_along(self.path_to(trap), ())[-1]
+                [state] = deque(self.states_along(self.path_to(trap), ()), maxlen=1)
             self.judge(trap, state.net, state.transitions)
 
     def path_to(self, place: int) -> list[int]:
@@ -113,11 +114,10 @@ class CompiledSurvey(Findings[int]):
         firsts = self._traps if trapped else self._cycles
         return (self.path_to(firsts[0]), self._machine.cycle_from(firsts[0])) if firsts else None
 
-    def states_along(self, path: Sequence[int], weights: Sequence[Any]) -> list[State]:
-        states = [self.model.initial()]
+    def states_along(self, path: Sequence[int], weights: Sequence[Any]) -> Iterator[State]:
+        yield (state := self.model.initial())
         for number in path[1:]:
-            states.append(self.model.find(states[-1], partial(self._is_state, number)))
-        return states
+            yield (state := self.model.find(state, partial(self._is_state, number)))
 
     def stored(self) -> Any:
         return _Stored(self._sites, self._ends, self.faults, self._labels.texts, self._machine.stored())

@@ -59,7 +59,7 @@ class Findings(Generic[PlaceT]):
         """A path to a cycle and once round it; if `trapped`, one with no way out."""
         raise NotImplementedError
 
-    def states_along(self, path: Sequence[PlaceT], weights: Sequence[Any]) -> list[State]:
+    def states_along(self, path: Sequence[PlaceT], weights: Sequence[Any]) -> Iterator[State]:
         raise NotImplementedError
 
     def steps_along(self, path: Sequence[PlaceT], weights: Sequence[Any] = ()) -> list[list[Identity]]:
@@ -153,8 +153,8 @@ class Survey(Findings[Vertex]):
         component = next(filter(is_trap, cycles) if trapped else reversed(cycles), None)
         return (component[0].path(), shortest_cycle(component)) if component else None
 
-    def states_along(self, path: Sequence[Vertex], weights: Sequence[Any]) -> list[State]:
-        return list(self.search.states_along(path, weights))
+    def states_along(self, path: Sequence[Vertex], weights: Sequence[Any]) -> Iterator[State]:
+        return self.search.states_along(path, weights)
 
     def _is_due(self, state: State) -> bool:
         subjects = (offered[0].cells[0] for offered in state.offers.values())
