@@ -14,7 +14,7 @@ from ainet_types.solver import DEFAULT_SECONDS
 
 from .. import checking, codes
 from . import reports
-from .terminal import Exit, json_option, print_json, print_lines
+from .terminal import PATH, Exit, json_option, print_json, print_lines
 
 _PROOFS = {
     "partitions": "for all reductions, by partitions",
@@ -28,13 +28,13 @@ _timeout_option = click.option(
 _emit_option = click.option(
     "--emit-smt",
     "folder",
-    type=click.Path(readable=False),
+    type=PATH,
     help="Write each question to z3 into this folder.",
 )
 
 
 @click.command()
-@click.argument("file", type=click.Path(readable=False), default=".")
+@click.argument("file", type=PATH, default=".")
 @json_option
 @click.option("--strict", is_flag=True, help="Exit with 3 if there is a warning.")
 @_timeout_option

@@ -17,7 +17,7 @@ from .. import comparing
 from ..comparing import OBSERVABLES
 from .exploring import bound_options, describe_search
 from .reports import abridged, and_more, count, steps_text, trace_json
-from .terminal import Exit, exit_for, json_option, print_json, print_lines, watching
+from .terminal import PATH, Exit, exit_for, json_option, print_json, print_lines, watching
 
 _MOST_OBSERVED, _MOST_INSTEAD = 20, 6
 _WIDTH = 160
@@ -25,8 +25,8 @@ _VERBS = {"fails": "fails with", "cancelled": "is cancelled", "hangs": "will nev
 
 
 @click.command()
-@click.argument("a", type=click.Path(readable=False))
-@click.argument("b", type=click.Path(readable=False))
+@click.argument("a", type=PATH)
+@click.argument("b", type=PATH)
 @json_option
 @click.option(
     "--observe",

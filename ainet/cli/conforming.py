@@ -14,14 +14,13 @@ from ..arguments import usage_error
 from ..conformance.levels import CONTRACT, LEVELS
 from ..loading import load
 from .reports import count
-from .terminal import Exit, file_argument, json_option, print_json, print_lines, watching
+from .terminal import PATH, Exit, file_argument, json_option, print_json, print_lines, watching
 
 if TYPE_CHECKING:
     from ..conformance.campaign import Conformance
     from ..conformance.traces.validating import Validation
     from ..conformance.trials import Disagreement
 
-_PATH = click.Path(readable=False)
 _EXITS = {"agree": Exit.HOLDS, "valid": Exit.HOLDS, "incomplete": Exit.INCONCLUSIVE}
 _MOST_LISTED = 10
 _MOST_LINES = 80
@@ -29,7 +28,7 @@ _WIDTH = 1_000
 
 
 @click.command()
-@click.argument("files", nargs=-1, type=_PATH)
+@click.argument("files", nargs=-1, type=PATH)
 @json_option
 @click.option("--command", metavar="'CMD {}'", help="It gets the path of a net.json in place of {}.")
 @click.option("--cases", type=click.IntRange(min=0), default=100, help="How many nets to generate.")
@@ -47,8 +46,8 @@ _WIDTH = 1_000
 @click.option("--jobs", type=click.IntRange(min=1), help="Runs at once. By default, one for each processor.")
 @click.option("--keep-going", is_flag=True, help="List every case that disagrees.")
 @click.option("--shrink/--no-shrink", default=True, help="Look for a smaller net that disagrees.")
-@click.option("-o", "--output", type=_PATH, help="Write the net that disagrees here.")
-@click.option("--export", type=_PATH, metavar="DIR", help="Write the corpus there, and run nothing.")
+@click.option("-o", "--output", type=PATH, help="Write the net that disagrees here.")
+@click.option("--export", type=PATH, metavar="DIR", help="Write the corpus there, and run nothing.")
 def conform(
     files: Sequence[str],
     as_json: bool,
@@ -81,7 +80,7 @@ def conform(
 
 @click.command()
 @file_argument
-@click.argument("trace", type=_PATH)
+@click.argument("trace", type=PATH)
 @json_option
 @click.option("--dedup/--no-dedup", default=True, help="The run drops packets that arrive twice.")
 @click.option("--fencing/--no-fencing", default=True, help="It refuses writes under an old lease.")

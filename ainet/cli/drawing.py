@@ -8,14 +8,12 @@ from .. import drawing
 from ..arguments import usage_error
 from ..exploring import explore
 from ..loading import load
-from .terminal import file_argument, print_lines
+from .terminal import PATH, file_argument, print_lines
 
 
 @click.command()
 @file_argument
-@click.option(
-    "-o", "--output", required=True, type=click.Path(readable=False), help="A .svg, .png or .dot file."
-)
+@click.option("-o", "--output", required=True, type=PATH, help="A .svg, .png or .dot file.")
 @click.option(
     "--show",
     type=click.Choice(["net", "states", "run", "counterexample"]),

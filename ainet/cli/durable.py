@@ -10,12 +10,12 @@ from msgspec import UNSET
 
 from ainet_semantics.files import json_text
 
-from .terminal import Exit, json_option, print_json, print_lines
+from .terminal import PATH, Exit, json_option, print_json, print_lines
 
 if TYPE_CHECKING:
     from ..durable.people import Question
 
-log_argument = click.argument("log", type=click.Path(readable=False))
+log_argument = click.argument("log", type=PATH)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # so that -5 is a value
@@ -45,7 +45,7 @@ def answer(
 
 
 @click.command()
-@click.argument("logs", nargs=-1, required=True, type=click.Path(readable=False))
+@click.argument("logs", nargs=-1, required=True, type=PATH)
 @click.option("--by", multiple=True, metavar="GROUP", help="Sum by agent, task, tenant, op or model.")
 @json_option
 def ledger(logs: Sequence[str], by: Sequence[str], as_json: bool) -> Exit:

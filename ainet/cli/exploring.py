@@ -18,11 +18,10 @@ from ..flows.reading import is_flow
 from ..loading import load
 from ..running import ENGINES
 from . import flows, reports
-from .terminal import Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
+from .terminal import PATH, Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
 
 F = TypeVar("F", bound=Callable[..., Any])
 _COUNT, _BOUND = click.IntRange(min=0), click.IntRange(min=1)
-_PATH = click.Path(readable=False)
 _FAULTS = {
     "duplicates": "Duplicate packets",
     "losses": "Lost packets",
@@ -72,11 +71,11 @@ def bound_options(command: F) -> F:
 @click.option("--max-outcomes", type=_COUNT, default=MAX_OUTCOMES, help="How many outcomes to list.")
 @bound_options
 @network_options
-@click.option("--checkpoint", type=_PATH, help="Keep the search here, and go on from it if it is there.")
+@click.option("--checkpoint", type=PATH, help="Keep the search here, and go on from it if it is there.")
 @click.option("--random", type=_BOUND, metavar="RUNS", help="Make random runs in place of a search.")
 @click.option("--seed", type=_COUNT, default=0, help="Chooses the random runs.")
-@click.option("--itf", type=_PATH, help="Write the counterexample here, in the Informal Trace Format.")
-@click.option("--aut", type=_PATH, help="Write the state graph here, in the Aldebaran format.")
+@click.option("--itf", type=PATH, help="Write the counterexample here, in the Informal Trace Format.")
+@click.option("--aut", type=PATH, help="Write the state graph here, in the Aldebaran format.")
 def explore(file: str, as_json: bool, itf: str | None, aut: str | None, **options: Any) -> Exit:
     """Search every schedule and answer for a fault."""
     program = load(file)

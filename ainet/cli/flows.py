@@ -20,14 +20,13 @@ from ..flows.results import FlowRun, Outputs, Schedules
 from ..flows.running import MAX_STEPS
 from . import reports
 from .reports import count
-from .terminal import Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
+from .terminal import PATH, Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
 
 _MOST_SCHEDULES = 5
 _MOST_MESSAGES = 10
 _WIDTH = 400
 
-_path = click.Path(readable=False)
-_trace_option = click.option("--save-trace", type=_path, help="Write the run's events here.")
+_trace_option = click.option("--save-trace", type=PATH, help="Write the run's events here.")
 
 
 @click.group()
@@ -55,7 +54,7 @@ def run(file: str, as_json: bool, **options: Any) -> Exit:
 
 @flow.command()
 @file_argument
-@click.argument("trace", type=_path)
+@click.argument("trace", type=PATH)
 @json_option
 def replay(file: str, trace: str, as_json: bool) -> Exit:
     """Reproduce a run from its trace, and compare every event."""
@@ -64,7 +63,7 @@ def replay(file: str, trace: str, as_json: bool) -> Exit:
 
 @flow.command()
 @file_argument
-@click.option("-o", "--output", type=_path, help="Write it to this file instead.")
+@click.option("-o", "--output", type=PATH, help="Write it to this file instead.")
 @click.option("--json", is_flag=True, expose_value=False, help="Print errors as JSON too.")
 def compile(file: str, output: str | None) -> None:
     """Print a flow as FlowSpec JSON."""

@@ -10,11 +10,12 @@ from ainet_semantics.files.writer import layout
 
 from .. import optimising
 from ..loading import dumps, load_with_or_without_net
+from .terminal import PATH
 
 
 @click.command()
-@click.argument("file", type=click.Path(readable=False), default=".")
-@click.option("-o", "--output", type=click.Path(readable=False), help="Write it to this file instead.")
+@click.argument("file", type=PATH, default=".")
+@click.option("-o", "--output", type=PATH, help="Write it to this file instead.")
 @click.option("--optimise", is_flag=True, help="Do now what every run would do. Job ids change.")
 @click.option(
     "--only",

@@ -11,14 +11,14 @@ from ainet_semantics.files import disk
 from ..arguments import usage_error
 from ..loading import dumps
 from .reports import count
-from .terminal import Exit, json_option, print_json, print_lines, watching
+from .terminal import PATH, Exit, json_option, print_json, print_lines, watching
 
 
 @click.command()
 @json_option
 @click.option("--cases", type=click.IntRange(min=1), default=1_000, help="How many programs to try.")
 @click.option("--seed", type=int, default=0, help="Chooses the programs.")
-@click.option("-o", "--output", type=click.Path(readable=False), help="Write a disagreeing program here.")
+@click.option("-o", "--output", type=PATH, help="Write a disagreeing program here.")
 def fuzz(as_json: bool, cases: int, seed: int, output: str | None) -> Exit:
     """Test the engine against the oracle on random programs."""
     if not find_spec("hypothesis"):

@@ -16,9 +16,8 @@ from .. import provenance
 from .durable import log_argument
 from .reports import abridged, count
 from .running import describe_run, diverged, max_cells_option
-from .terminal import Exit, json_option, print_json, print_lines, watching
+from .terminal import PATH, Exit, json_option, print_json, print_lines, watching
 
-_PATH = click.Path(readable=False)
 _MOST_CAUSES = 40
 _VALUE_WIDTH = 300
 
@@ -27,8 +26,8 @@ _VALUE_WIDTH = 300
 @log_argument
 @click.argument("output")
 @json_option
-@click.option("--program", type=_PATH, help="The program, if the run made no real call.")
-@click.option("-o", "--picture", type=_PATH, help="Also draw the causes, in a .svg, .png or .dot file.")
+@click.option("--program", type=PATH, help="The program, if the run made no real call.")
+@click.option("-o", "--picture", type=PATH, help="Also draw the causes, in a .svg, .png or .dot file.")
 @max_cells_option
 def why(log: str, output: str, as_json: bool, **options: Any) -> Exit:
     """Show the calls and decisions that made an output of a logged run."""

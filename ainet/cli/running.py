@@ -20,7 +20,7 @@ from ..loading import load
 from . import reports
 from .durable import questions_text
 from .inputs import TakesInputs, inputs_for
-from .terminal import Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
+from .terminal import PATH, Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
 
 if TYPE_CHECKING:
     from ainet_impl.runtime.tally import Activity
@@ -29,7 +29,7 @@ _STREAM_WIDTH = 25
 
 _config_option = click.option(
     "--config",
-    type=click.Path(readable=False),
+    type=PATH,
     help="Where the handlers are, if not in the ainet.toml beside the program.",
 )
 _max_steps_option = click.option("--max-steps", type=click.IntRange(min=0), help="Bound on interactions.")
@@ -44,14 +44,12 @@ max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help=
 @_engine_option
 @click.option("--simulate", is_flag=True, help="Answer calls from their outcomes, by seed.")
 @_seed_option
-@click.option("--log", type=click.Path(readable=False), help="Write the answers and decisions here.")
+@click.option("--log", type=PATH, help="Write the answers and decisions here.")
 @click.option(
     "--input", "given", multiple=True, metavar="NAME=VALUE", help="An input of the flow, by any name."
 )
 @_config_option
-@click.option(
-    "--store", type=click.Path(readable=False), help="Keep large values in this folder, not in the log."
-)
+@click.option("--store", type=PATH, help="Keep large values in this folder, not in the log.")
 @click.option(
     "--store-above", type=click.IntRange(min=0), metavar="BYTES", help="What is large: 4096, unless given."
 )
@@ -69,7 +67,7 @@ def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
 
 
 @click.command()
-@click.argument("log", required=False, type=click.Path(readable=False))
+@click.argument("log", required=False, type=PATH)
 @json_option
 @_config_option
 @click.option(
@@ -94,7 +92,7 @@ def resume(log: str | None, as_json: bool, **options: Any) -> Exit:
 
 @click.command()
 @file_argument
-@click.argument("log", type=click.Path(readable=False))
+@click.argument("log", type=PATH)
 @json_option
 @_engine_option
 @_seed_option

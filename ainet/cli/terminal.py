@@ -18,7 +18,8 @@ from ainet_semantics.ir.limits import Cutoff
 
 T = TypeVar("T")
 
-file_argument = click.argument("file", type=click.Path(readable=False))
+PATH = click.Path(readable=False)
+file_argument = click.argument("file", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 

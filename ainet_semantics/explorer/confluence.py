@@ -17,7 +17,7 @@ from ..ir.program import Program
 from ..ir.values import digest, token
 from ..oracle.net import HANG, Answer, Net
 from ..oracle.schedule import job_of, schedule
-from ..oracle.transition import Identity, Transition
+from ..oracle.transition import OUTCOMES_OF_CALLS, Identity, Transition
 from .identity import named_key, outcome_key, state_key
 from .search.graph import Vertex
 from .search.model import Move, NetModel, State
@@ -25,7 +25,6 @@ from .search.survey import Survey
 from .search.watchdog import Watchdog
 from .traces import Trace, plain_trace
 
-_ANSWERS = ("EFF-DONE", "EFF-FAIL", "EFF-HANG")
 _RACES = ("EFF-CANCEL", "STEP/cancel", "EFF-DENY")
 _BYTES_OF_AN_ANSWER = 200
 _ENDLESS = b"endless"
@@ -93,7 +92,7 @@ def _sample_runs(start: Net) -> Confluence | None:
 
 def _sample(start: Net, answers: int, seed: int) -> tuple[bytes, list[Identity]] | None:
     def allowed(transition: Transition) -> bool:
-        if transition.rule not in _ANSWERS:
+        if transition.rule not in OUTCOMES_OF_CALLS:
             return True
         pending = transition.cells[0]
         count = len(start.world.answers(net, pending))
@@ -155,7 +154,11 @@ class _AnsweredModel(NetModel):
         state, first = super().after(before, move), move[1][0]
         assert isinstance(state, _AnsweredState)
         assert isinstance(before, _AnsweredState)
-        new = {job_of(first.cells[0]): _answer_text(first.answer or HANG)} if first.rule in _ANSWERS else {}
+        new = (
+            {job_of(first.cells[0]): _answer_text(first.answer or HANG)}
+            if first.rule in OUTCOMES_OF_CALLS
+            else {}
+        )
         state.answers = {**before.answers, **new}
         return state
 

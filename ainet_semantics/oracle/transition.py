@@ -70,6 +70,7 @@ class Transition(Struct, frozen=True, eq=False):
         return self.rule, self.cells[0].name, self.choice
 
 
+OUTCOMES_OF_CALLS = frozenset(["EFF-DONE", "EFF-FAIL", "EFF-HANG"])
 ENDS_OF_CALLS = frozenset(["EFF-DONE", "EFF-FAIL", "EFF-CANCEL", "EFF-CANCEL/scope", "EFF-CANCEL/late"])
 FAULTS_OF_NODES = frozenset(["REMOTE/resend", "REMOTE/lose", "MIGRATE", "PARTITION", "CRASH"])
 

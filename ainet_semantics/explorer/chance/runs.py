@@ -11,11 +11,10 @@ from ...oracle.net import Net
 from ...oracle.relation import enabled, network_faults
 from ...oracle.schedule import schedule
 from ...oracle.status import Finding, judge
-from ...oracle.transition import Identity, Transition
+from ...oracle.transition import OUTCOMES_OF_CALLS, Identity, Transition
+from ..search.watchdog import STEPS_BETWEEN_CHECKS
 
-_ANSWERS = ("EFF-DONE", "EFF-FAIL", "EFF-HANG")
 _CALLS_UNTIL_ALL_ARE_LUCKY = 2_000
-_STEPS_BETWEEN_CHECKS = 64
 
 
 class RandomRun(NamedTuple):
@@ -40,7 +39,7 @@ def run_at_random(
 
     def is_allowed(transition: Transition) -> bool:
         pending = transition.cells[0]
-        if transition.rule not in _ANSWERS or pending.hung:
+        if transition.rule not in OUTCOMES_OF_CALLS or pending.hung:
             return True
         if (
             is_patient
@@ -70,7 +69,7 @@ def run_at_random(
                 net.touched.clear()
                 timers.clear()
                 break
-            if len(steps) % _STEPS_BETWEEN_CHECKS == 0:
+            if len(steps) % STEPS_BETWEEN_CHECKS == 0:
                 check()
             if any(net.faults_left) and faults.random() < fault_rate and network_faults(net):
                 strike(transition)

@@ -13,7 +13,7 @@ from ...ir.results import FAULTS
 from ...oracle.net import Net
 from ...oracle.transition import Identity
 from ..reductions.persistent import persistent_set
-from ..search.model import Move, NetModel, State
+from ..search.model import Move, NetModel, State, one_by_one
 from ..search.survey import Survey
 from ..search.watchdog import Watchdog
 from .runs import run_at_random
@@ -29,9 +29,7 @@ class _ChoicesFirst(NetModel):
         if fully or not choices or state.is_violation:
             return super().moves(state, fully=fully)
         taken = dict.fromkeys([*persistent_set(state.net, choices), next(iter(choices))])
-        return [(each.identity, [each]) for name in taken for each in choices[name]], len(taken) < len(
-            state.offers
-        )
+        return one_by_one(each for name in taken for each in choices[name]), len(taken) < len(state.offers)
 
 
 class Scout:

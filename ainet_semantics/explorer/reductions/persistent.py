@@ -21,9 +21,8 @@ def is_confluent(net: Net, transition: Transition) -> bool:
     """Nothing can take it away, and it takes nothing away, so it may as well fire now."""
     if transition.rule in _ADMISSIONS:
         return not contended(net, transition)
-    if any(net.faults_left) and may_be_overtaken(
-        transition
-    ):  # where a cell is matters if a fault can do harm
+    if any(net.faults_left) and may_be_overtaken(transition):
+        # Where a cell is matters if a fault can do harm.
         return not net.faults_left.crashes and net.world.safeguards == ALL_SAFEGUARDS
     return transition.rule not in _CHOICES
 

@@ -13,10 +13,9 @@ from ...oracle.transition import Identity, Transition
 from ..identity import state_key
 from ..reductions.persistent import is_confluent, persistent_set
 from ..search.model import SHORTEST_CHAIN
-from ..search.watchdog import Watchdog
+from ..search.watchdog import STEPS_BETWEEN_CHECKS, Watchdog
 from .observations import Observation, event_of, is_visible
 
-_STEPS_BETWEEN_CHECKS = 64
 _BYTES_OF_A_LOOK = 130
 
 
@@ -65,7 +64,7 @@ class Stepper:
                 fired += 1
                 if steps is not None:
                     steps.append(transition.identity)
-                if fired % _STEPS_BETWEEN_CHECKS == 0:
+                if fired % STEPS_BETWEEN_CHECKS == 0:
                     self._watchdog.check()
             net.deeds = ()  # no rule reads them, and they would only tell states apart
             self._watchdog.check_growth(len(net.cells) - len(self.start.cells))

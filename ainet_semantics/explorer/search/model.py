@@ -26,14 +26,13 @@ from ..reductions.subnets import Subnets
 from ..reductions.symmetry import symmetric_key
 from ..reductions.undecided import UNDECIDED, Record, Shortcut, decisions
 from .search import Misled, TooWide
-from .watchdog import Watchdog
+from .watchdog import STEPS_BETWEEN_CHECKS, Watchdog
 from .weights import Note, Span, Weight, exactly, is_weighed, together
 
 SHORTEST_CHAIN = 16
 # Each contender at least doubles the states, so it halves the work after which a hasty search gives up.
 _LEAST_WIDTH, _PATIENCE = 4, 2**21
 _BYTES_OF_A_CELL = 200
-_STEPS_BETWEEN_CHECKS = 64
 
 MoveName: TypeAlias = Identity | Literal["round", "subnets"]
 Move: TypeAlias = tuple[MoveName, Sequence[Transition]]
@@ -219,15 +218,15 @@ class NetModel:
         )
         if reductions.guesses and not fully and (select := guesses.worth_guessing(net, taken)):
             self.meter.has_guessed = True
-            return _one_by_one(guesses.guesses_at(select)), True
+            return one_by_one(guesses.guesses_at(select)), True
         transitions = [each for name, offered in choices.items() if name in taken for each in offered]
-        moves = _one_by_one(
+        moves = one_by_one(
             transitions if any(reductions) or self.has_threads else self._distinct(net, transitions)
         )
         if reductions.rounds:
             moves[:0] = [("round", confluent)] * bool(confluent)
         elif reductions.persistent and fully:
-            moves[:0] = _one_by_one(
+            moves[:0] = one_by_one(
                 each for name, offered in state.offers.items() if name not in choices for each in offered
             )
         return self._with_faults(net, moves), len(taken) < len(choices)
@@ -284,7 +283,7 @@ class NetModel:
                 for each in faults
                 if (nodes[each.choice] in doubted if each.rule == "CRASH" else each.cells[0].name in involved)
             ]
-        return moves + _one_by_one(faults)
+        return moves + one_by_one(faults)
 
     def _every_move(self, state: State) -> Iterator[Move]:
         """The likeliest first."""
@@ -295,7 +294,7 @@ class NetModel:
             yield "subnets", [summary]
         yield from self.moves(state, fully=True)[0]
         for select in guesses.unguessed(state.net) if self.reductions.guesses else ():
-            yield from _one_by_one(guesses.guesses_at(select))
+            yield from one_by_one(guesses.guesses_at(select))
 
     def _inner(self, part: Net) -> NetModel:
         return NetModel(part, self.watchdog, self.reductions.without("symmetry"), self.observer, self)
@@ -345,7 +344,7 @@ class NetModel:
             meter.fired_cases.add(transition.case)
             meter.fired += 1
             self.watchdog.check_growth(len(net.cells) - self._initial_cells)
-            if meter.fired % _STEPS_BETWEEN_CHECKS == 0:
+            if meter.fired % STEPS_BETWEEN_CHECKS == 0:
                 self.watchdog.check()
         meter.work += len(move)
 
@@ -357,7 +356,7 @@ class NetModel:
         state.present = note.present
 
 
-def _one_by_one(transitions: Iterable[Transition]) -> list[Move]:
+def one_by_one(transitions: Iterable[Transition]) -> list[Move]:
     return [(each.identity, [each]) for each in transitions]
 
 

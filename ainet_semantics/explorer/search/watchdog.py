@@ -13,6 +13,7 @@ from msgspec import Struct
 from ...ir.limits import Cutoff
 
 MEGABYTE = 2**20
+STEPS_BETWEEN_CHECKS = 64
 
 
 class Bounds(Struct, frozen=True, kw_only=True):
