@@ -87,9 +87,7 @@ class Waiting:
         return True
 
     def cancel_scope(self, watch: Waiter) -> None:
-        self._count_step()
-        self._drop_input(watch, 0)
-        self._cells.drop_waiter(watch)
+        self.rewrite_watch(watch)
         for pending in self._accounts.cancel(watch.name):
             self.queue(pending)
 
@@ -105,24 +103,46 @@ class Waiting:
         except Undefined:
             return False
         self.asking[asking] = request, effect
+        self.ask(asking)
+        return True
+
+    def ask(self, asking: Waiter) -> None:
         if asking.scopes:
             self.queue(asking)
         else:
             self.admit(asking, "started")
-        return True
 
     def admit(self, asking: Waiter, verdict: str) -> None:
-        cells = self._cells
+        if pending := self.rewrite_request(asking, verdict):
+            pending.deed = self._accounts.deeds.of_new(pending)
+            self._accounts.start(pending)
+            self.requested_size += size_of(pending.data[1])
+            self.queue(pending)
+
+    def end(self, pending: Waiter, call: Call) -> None:
+        takes_cancel = call.end == "cancelled" and not self._accounts.is_cancelled(pending.scopes)
+        self._accounts.end(pending, call.cost)
+        if call.end == "ok":
+            self._accounts.deeds.note_success(pending)
+        pending.queued = True  # so that nothing asks about it again
+        self.rewrite_call(pending, call, takes_cancel=takes_cancel)
+
+    # What a decision does to the net. In a cluster, that is on another node than the accounts.
+
+    def rewrite_watch(self, watch: Waiter) -> None:
+        self._count_step()
+        self._drop_input(watch, 0)
+        self._cells.drop_waiter(watch)
+
+    def rewrite_request(self, asking: Waiter, verdict: str) -> Waiter | None:
+        """The call, if it has started."""
+        cells, pending = self._cells, None
         request, effect = self.asking.pop(asking)
         name = cells.name(request, cells.kind(request))
         if verdict == "started":
             cancel, res, following = cells.build(PENDING, (), name, 0)
             pending = cells.waiters[cancel >> TAG_BITS]
             pending.data, pending.scopes, pending.price = asking.data, asking.scopes, asking.price
-            pending.deed = self._accounts.deeds.of_new(pending)
-            self._accounts.start(pending)
-            self.requested_size += size_of(pending.data[1])
-            self.queue(pending)
         else:
             [cancel] = cells.build(ERA, (), name, 0)
             [res] = cells.build(*((ERROR, [DENIED]) if verdict == "denied" else (CANCELLED, [])), name, 1)
@@ -130,17 +150,14 @@ class Waiting:
         self._move(request >> TAG_BITS, (res, cancel, following))
         cells.drop(request, cells.kind(request))
         cells.drop(effect, cells.kind(effect))
+        return pending
 
-    def end(self, pending: Waiter, call: Call) -> None:
-        if call.end == "cancelled" and not self._accounts.is_cancelled(pending.scopes):
+    def rewrite_call(self, pending: Waiter, call: Call, *, takes_cancel: bool) -> None:
+        if takes_cancel:
             self._drop_input(pending, 0)
         else:
             self._stop_waiting(pending)
             self._leave(pending, 0, ERA)
-        self._accounts.end(pending, call.cost)
-        if call.end == "ok":
-            self._accounts.deeds.note_success(pending)
-        pending.queued = True  # so that nothing asks about it again
         if call.end == "cancelled":
             self._end_call(pending, CANCELLED, [])
         else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from ainet_semantics.ir.agents import EFFECT, NARROW, REQUEST, SCOPE, Agent, join_of
 from ainet_semantics.ir.limits import Cutoff
@@ -30,7 +31,7 @@ class Kinds:
     def __init__(self, program: Program) -> None:
         self.by_tag: dict[int, Kind] = {}
         self._current: dict[Agent, Kind] = {}
-        self._named = _agents_that_need_names(program)
+        self._needs_name: Callable[[Agent], bool] = _agents_that_need_names(program).__contains__
 
     @property
     def exhausted(self) -> bool:
@@ -39,6 +40,10 @@ class Kinds:
     def of(self, agent: Agent) -> Kind:
         """The kind that new cells of this agent get."""
         return self._current.get(agent) or self._add(agent, boxed=False)
+
+    def name_all_but(self, unnamed: Agent) -> None:
+        """Only before the first kind is made."""
+        self._needs_name = lambda agent: agent is not unnamed
 
     def widen(self, agent: Agent) -> Kind:
         """A value did not fit in an immediate. From now on this agent's cells get nodes."""
@@ -49,7 +54,7 @@ class Kinds:
         if self.exhausted:
             raise Cutoff(f"the run uses more than {len(self.by_tag):,} kinds of cell")
         # A waiter's name is kept in Python.
-        kind = Kind(agent, tag, named=agent in self._named and not agent.waiter, boxed=boxed)
+        kind = Kind(agent, tag, named=self._needs_name(agent) and not agent.waiter, boxed=boxed)
         self.by_tag[tag] = self._current[agent] = kind
         return kind
 

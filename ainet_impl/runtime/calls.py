@@ -161,6 +161,15 @@ class Calls:
             else:
                 self._queue(job)
 
+    def _begin_again(self, job: Job) -> None:
+        """As if the run had been resumed."""
+        job.is_told_to_stop = False
+        if job.alarm:
+            job.alarm.cancel()
+        self._begin(job)
+        self._engine.waiting.queue(job.pending)
+        self._wake()
+
     def _start_timers(self) -> None:
         """Not while a call is in doubt: its timeout would hide what has become of it."""
         self._timers = [job for job in self._timers if not job.has_ended]
@@ -212,7 +221,10 @@ class Calls:
             answer = await work()
             task.remove_done_callback(on_done)  # which would take one more round of the event loop
             self._let_go(job)
-            self._answer(job, answer)
+            if answer.end == "again":
+                self._begin_again(job)
+            else:
+                self._answer(job, answer)
 
         task = job.task = asyncio.create_task(answering())
         task.add_done_callback(on_done)

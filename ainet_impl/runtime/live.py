@@ -44,9 +44,10 @@ class LiveRun:
         checkpoint_every: int | None = None,
         **bounds: Any,
     ) -> None:
+        self.history = history
         self._journal, self._watch = journal, watch
         self._logged, self._checkpoint = history.log_of(history.recent), history.checkpoint
-        self._engine = Engine(program, log=self._logged, warm_up=_WARM_UP, **bounds)
+        self._engine = self._new_engine(program, log=self._logged, **bounds)
         self._jobs = Jobs(self._engine.accounts, history.recent)
         self._recorder = Recorder(self._engine, self._jobs, journal, history, checkpoint_every)
         self._wake = asyncio.Event()
@@ -78,7 +79,7 @@ class LiveRun:
             await self._replay()
             while await self._turn():
                 pass
-            result = self._engine.finished()
+            result = await self._finished()
         except Cutoff as cutoff:
             await self._wind_down(self._recorder.write, cut_calls_short=False)
             return self._engine.unfinished(str(cutoff))
@@ -96,7 +97,7 @@ class LiveRun:
             self._report()
             if self._interruption:
                 raise self._interruption
-            await asyncio.sleep(0)
+            await self._breathe()
         if len(engine.entries) < len(entries):
             missing = next(each for each in entries if each not in engine.entries)
             raise ReplayError(f"the run has no place for this entry of the log: {missing}")
@@ -122,13 +123,25 @@ class LiveRun:
             self._report()
         if self._interruption and not calls.under_way:
             raise self._interruption
-        if not is_at_rest or self._engine.waiting.undecided:
-            await asyncio.sleep(_BREATH if calls.running and not is_at_rest else 0)
+        if not is_at_rest:
+            await self._breathe()
+        elif self._engine.waiting.undecided:
+            await asyncio.sleep(0)
         elif calls.all_wait_for_people:
             raise Cutoff("it waits for a person")
         else:
             await self._wake.wait()
         return True
+
+    def _new_engine(self, program: Program, **options: Any) -> Engine:
+        return Engine(program, warm_up=_WARM_UP, **options)
+
+    async def _breathe(self) -> None:
+        """Between two slices of reduction. All that has been decided is in the log."""
+        await asyncio.sleep(_BREATH if self._calls.running else 0)
+
+    async def _finished(self) -> Run:
+        return self._engine.finished()
 
     def _tick(self) -> None:
         self._wake.set()

@@ -25,6 +25,10 @@ class Binding(NamedTuple):
     mismatch: Callable[[Any], str | None]  # why an answer does not have the op's output type
 
 
+class InDoubt(Exception):
+    """The node that was making the call has died. Its answer is `again`."""
+
+
 def now() -> Number:
     return _seconds(time.time())
 
@@ -48,6 +52,8 @@ async def perform(
                 pause(request.op, outcome.retry_after)
         else:
             _take(answer, outcome.value, binding)
+    except InDoubt:
+        answer.end = "again"
     except Exception as error:
         if limit and limit.expired():
             answer.value = DENIED

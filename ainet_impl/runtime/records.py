@@ -9,7 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct, field, structs
 
 from ainet_semantics.ir.costs import FREE, Cost
-from ainet_semantics.ir.log import Entry, Log
+from ainet_semantics.ir.log import Call, Entry, Log
 from ainet_semantics.ir.values import from_json
 
 from ..machine.snapshots import Snapshot
@@ -32,6 +32,8 @@ class Header(_Record):
     config: str | None = None
     store: str | None = None  # the folder for values of more than so many bytes
     store_above: int = 0
+    cluster: str | None = None  # without credentials
+    place: str | None = None
 
 
 class Intent(_Record):
@@ -138,6 +140,12 @@ class History:
 
 def latest_intents(batches: Sequence[Batch]) -> dict[str, Intent]:
     return {intent.job: intent for batch in batches for intent in batch.intents}
+
+
+def settled_jobs(batches: Sequence[Batch]) -> set[str]:
+    """Those that have ended, or have an answer."""
+    ended = {entry.job for batch in batches for entry in batch.entries if isinstance(entry, Call)}
+    return ended | {each.job for batch in batches for each in batch.answers}
 
 
 class Entries(Sequence[Entry]):
