@@ -39,9 +39,13 @@ _ON_FIRST_USE = {
     "answer": "ainet.durable.people",
     "aresume": "ainet.durable.runs",
     "arun": "ainet.durable.runs",
+    "aserve": "ainet.cluster.api",
     "conform": "ainet.conformance.campaign",
+    "drain": "ainet.cluster.api",
     "export_corpus": "ainet.conformance.corpus",
     "ledger": "ainet.durable.ledgers",
+    "migrate": "ainet.cluster.api",
+    "nodes": "ainet.cluster.api",
     "questions": "ainet.durable.people",
     "validate": "ainet.conformance.traces.validating",
 }
@@ -49,6 +53,7 @@ _ON_FIRST_USE = {
 if TYPE_CHECKING:
     from ainet_impl.runtime.dispatch import Dispatcher
 
+    from .cluster.api import aserve, drain, migrate, nodes
     from .conformance.campaign import Conformance, conform
     from .conformance.corpus import export_corpus
     from .conformance.traces.validating import Validation, validate
@@ -98,11 +103,13 @@ __all__ = [
     "answer",
     "aresume",
     "arun",
+    "aserve",
     "check",
     "confluence",
     "conform",
     "cost",
     "demo_flow",
+    "drain",
     "dual",
     "dumps",
     "explain",
@@ -116,6 +123,8 @@ __all__ = [
     "ledger",
     "load",
     "loads",
+    "migrate",
+    "nodes",
     "optimise",
     "questions",
     "refine",

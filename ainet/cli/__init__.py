@@ -16,6 +16,7 @@ from ainet_semantics.ir.limits import Cutoff
 from ..arguments import usage_error
 from . import (
     checking,
+    clustering,
     comparing,
     conforming,
     costing,
@@ -52,6 +53,8 @@ for command in (
     provenance.why,
     durable.answer,
     durable.ledger,
+    clustering.node,
+    clustering.cluster,
     flows.flow,
     stepping.step,
     drawing.render,

@@ -18,6 +18,7 @@ from ainet_semantics.ir.results import Run
 from .. import running
 from ..loading import load
 from . import reports
+from .clustering import cluster_options
 from .durable import questions_text
 from .inputs import TakesInputs, inputs_for
 from .terminal import PATH, Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
@@ -55,6 +56,7 @@ max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help=
 )
 @click.option("--task", help="For the ledger. By default, the name of the file.")
 @click.option("--tenant", default="", help="For the ledger.")
+@cluster_options
 @_max_steps_option
 @max_cells_option
 def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
@@ -73,6 +75,7 @@ def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
 @click.option(
     "--as-recorded", is_flag=True, help="Run the program in the log, though its source has changed."
 )
+@cluster_options
 @_max_steps_option
 @max_cells_option
 def resume(log: str | None, as_json: bool, **options: Any) -> Exit:

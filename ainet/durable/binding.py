@@ -17,9 +17,10 @@ from ainet_impl.runtime.plain import fitting, to_plain
 from ainet_lang.projects.manifest import MANIFEST
 from ainet_semantics.files import json_text
 from ainet_semantics.files.diagnostics import Errors, InputError, did_you_mean, listing, quote
+from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.document import INPUT_PREFIX
 from ainet_semantics.ir.expressions import NoValue, evaluate
-from ainet_semantics.ir.program import Program
+from ainet_semantics.ir.program import Program, Template
 from ainet_semantics.ir.source import Source
 from ainet_semantics.ir.values import Value
 
@@ -49,22 +50,35 @@ def config_beside(source: str | None) -> str | None:
     return next((str(path) for path in paths if os.path.isfile(path)), None)
 
 
+def known_handlers(handlers: Handlers, config: FilePath | None) -> dict[str, Handler]:
+    given = {op: _as_handler(op, each) for op, each in handlers.items()}
+    return {**(configured(config) if config else {}), **given}
+
+
+def called_ops(program: Program) -> dict[str, Template]:
+    """Each op that needs a handler, with one of its capabilities."""
+    cells = {str(cell.data["op"]): cell for cell in program.capabilities()}
+    return {op: cell for op, cell in cells.items() if program.document.effects[op].kind == "call"}
+
+
 def bind(program: Program, handlers: Handlers, config: str | None) -> dict[str, Binding]:
-    known: Handlers = {**(configured(config) if config else {}), **handlers}
-    errors, bindings = Errors(program.source), {}
-    for op, cell in {str(cell.data["op"]): cell for cell in program.capabilities()}.items():
-        if program.document.effects[op].kind != "call":
-            continue
-        if op in known:
-            bindings[op] = Binding(_as_handler(op, known[op]), _output_checker(program, op))
-            bindings[op].handler.check(program, op)
-        else:
+    bindings, errors = bind_those_known(program, known_handlers(handlers, config)), Errors(program.source)
+    for op, cell in called_ops(program).items():
+        if op not in bindings:
             fix = (
                 f"give it one under `[handlers.{op}]` in ainet.toml; or answer calls from their "
                 f"`outcomes` with --simulate"
             )
             errors.add([(*cell.path, "data", "op")], "E-EFFECT-04", f"op {quote(op)} has no handler", fix)
     errors.raise_if_any()
+    return bindings
+
+
+def bind_those_known(program: Program, handlers: Handlers) -> dict[str, Binding]:
+    bindings = {}
+    for op in (op for op in called_ops(program) if op in handlers):
+        bindings[op] = Binding(_as_handler(op, handlers[op]), _output_checker(program, op))
+        bindings[op].handler.check(program, op)
     return bindings
 
 

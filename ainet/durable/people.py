@@ -10,10 +10,9 @@ from msgspec import UNSET, Struct
 from ainet_impl.runtime.journal import Journal
 from ainet_impl.runtime.performing import now
 from ainet_impl.runtime.plain import from_plain
-from ainet_impl.runtime.records import Answer, History, Intent, latest_intents
+from ainet_impl.runtime.records import Answer, History, Intent, latest_intents, settled_jobs
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.files.disk import FilePath
-from ainet_semantics.ir.log import Call
 
 from ..arguments import require_text, usage_error
 from . import changes
@@ -71,8 +70,7 @@ def as_question(intent: Intent) -> Question:
 
 
 def _unanswered(journal: Journal, history: History) -> list[Intent]:
-    ended = {entry.job for entry in history.log_of(history.recent).entries if isinstance(entry, Call)}
-    ended.update(each.job for batch in history.recent for each in batch.answers)
+    ended = settled_jobs(history.recent)
     answered = {(each.job, each.retries) for each in journal.answers()}
     doubted = {(job, retries) for batch in history.recent for job, retries in batch.doubts}
     return [

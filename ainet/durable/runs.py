@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
@@ -31,9 +32,11 @@ from ainet_semantics.ir.results import FAULTS, Run
 from ainet_semantics.running import explain_ending
 
 from ..arguments import require_at_least, require_text, usage_error
+from ..cluster.venue import HERE, NotStarted, Venue, venue_of, without_credentials
+from ..cluster.venue import OPTIONS as VENUE_OPTIONS
 from ..loading import ProgramLike, load
 from . import changes
-from .binding import Handlers, bind, config_beside, input_values
+from .binding import Handlers, bind, bind_those_known, config_beside, input_values
 from .people import Question, open_questions
 
 
@@ -61,12 +64,14 @@ async def arun(
     source: FilePath | None = None,
     store: FilePath | None = None,
     store_above: int | None = None,
-    **bounds: Any,
+    **options: Any,
 ) -> RealRun:
     """Make its calls, by `handlers` or else by those of `config`. `source` is where it was loaded from.
 
     With a `store`, values of more than `store_above` bytes are kept in that folder, and not in the log.
+    The other options are bounds, and those of a `cluster`.
     """
+    venue, bounds = _venue_and_bounds(options)
     if store_above is not None and not store:
         raise usage_error("there is a size to store above, but no store", "give --store (in Python, `store`)")
     require_at_least(0, store_above=store_above or 0)
@@ -75,7 +80,7 @@ async def arun(
     origin = os.path.abspath(source) if source else None
     settings = os.path.abspath(config) if config else config_beside(origin)
     program = load(program)
-    bindings = bind(program, handlers or {}, settings)
+    venue, bindings = _bound(program, venue, handlers or {}, config, settings)
     task = task or Path(origin or program.source.name.strip("<>")).stem
     require_text(task=task, tenant=tenant, source=origin or "", config=settings or "", store=folder or "")
     net = json_text.encode(program.document).decode()
@@ -90,13 +95,19 @@ async def arun(
         settings,
         folder,
         (stores.STORE_ABOVE if store_above is None else store_above) if folder else 0,
+        venue and without_credentials(venue.cluster),
+        venue and venue.place,
     )
     if folder:
         stores.make_folder(folder)
     with journals.create(os.fspath(log) if log else _new_log(header)) as journal:
         journal.hold()
         journal.begin(header)
-        return await _go(program, journal, History(header), bindings, dispatcher, watch, bounds)
+        try:
+            return await _go(program, venue, journal, History(header), bindings, dispatcher, watch, bounds)
+        except NotStarted:
+            shutil.rmtree(journal.path, ignore_errors=True)
+            raise
 
 
 async def aresume(
@@ -134,15 +145,42 @@ async def go_on(
     config: FilePath | None = None,
     dispatcher: Dispatcher | None = None,
     watch: Callable[[Activity], None] | None = None,
-    **bounds: Any,
+    **options: Any,
 ) -> RealRun:
     """With a journal that has been taken over, and the program that it records."""
-    bindings = bind(program, handlers, os.fspath(config) if config else history.header.config)
-    return await _go(program, journal, history, bindings, dispatcher, watch, bounds)
+    header = history.header
+    options["cluster"] = options.get("cluster") or header.cluster
+    if options["cluster"] != HERE:
+        options["place"] = options.get("place") or header.place
+    venue, bounds = _venue_and_bounds(options)
+    settings = os.path.abspath(config) if config else header.config
+    venue, bindings = _bound(program, venue, handlers, config, settings)
+    return await _go(program, venue, journal, history, bindings, dispatcher, watch, bounds)
+
+
+def _venue_and_bounds(options: Mapping[str, Any]) -> tuple[Venue | None, dict[str, Any]]:
+    venue = venue_of(**{name: value for name, value in options.items() if name in VENUE_OPTIONS})
+    return venue, {name: value for name, value in options.items() if name not in VENUE_OPTIONS}
+
+
+def _bound(
+    program: Program, venue: Venue | None, handlers: Handlers, config: FilePath | None, settings: str | None
+) -> tuple[Venue | None, dict[str, Binding]]:
+    """The handlers of this process. On a cluster those are the ones given in Python."""
+    if not venue:
+        return None, bind(program, handlers, settings)
+    if venue.trace:
+        venue.check_trace(program)
+    if venue.is_local:
+        bind(program, handlers, settings)  # for its errors, which say more than a node's
+    elif config:
+        raise usage_error("nodes have handlers of their own", "give --config to `ain node`")
+    return venue._replace(config=settings), bind_those_known(program, handlers)
 
 
 async def _go(
     program: Program,
+    venue: Venue | None,
     journal: Journal,
     history: History,
     bindings: Mapping[str, Binding],
@@ -150,13 +188,19 @@ async def _go(
     watch: Callable[[Activity], None] | None,
     bounds: Mapping[str, Any],
 ) -> RealRun:
-    async with AsyncExitStack() as handlers:
+    arguments = program, journal, history, bindings, dispatcher or Dispatcher(), watch
+    async with AsyncExitStack() as stack:
         for handler in {id(each.handler): each.handler for each in bindings.values()}.values():
             _users[id(handler)] = _users.get(id(handler), 0) + 1
-            handlers.push_async_callback(_let_go, handler)
-        live = LiveRun(program, journal, history, bindings, dispatcher or Dispatcher(), watch, **bounds)
+            stack.push_async_callback(_let_go, handler)
+        if venue:
+            from ..cluster.driving.runs import live_run
+
+            live = await stack.enter_async_context(live_run(venue, *arguments, **bounds))
+        else:
+            live = LiveRun(*arguments, **bounds)
         result = await live.run()
-    result = structs.replace(result, entries=Entries(history, result.entries))
+    result = structs.replace(result, entries=Entries(live.history, result.entries))
     if result.status in FAULTS:
         result = structs.replace(
             result, explanation=(*explain_ending(program, result.net), *result.explanation)

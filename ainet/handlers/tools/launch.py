@@ -52,8 +52,7 @@ class Launch:
         program = shutil.which(os.path.join(self.directory, name) if "/" in name else name, path=self._path())
         if program is None:
             raise Failure(f"there is no program {quote(name)} that can be run")
-        keeper = [sys.executable, "-I", "-S", _KEEPER, str(os.getpid()), str(self._max_memory)]
-        return [*keeper, os.path.abspath(program), *rest]
+        return kept([os.path.abspath(program), *rest], self._max_memory)
 
     def environment(self) -> dict[str, str]:
         secrets = {name: credentials.read(name) for name in self.secrets}
@@ -61,6 +60,11 @@ class Launch:
 
     def _path(self) -> str:
         return self._env.get("PATH", os.environ.get("PATH", os.defpath))
+
+
+def kept(command: Sequence[str], max_memory: int = sys.maxsize) -> list[str]:
+    """Started in a session of its own, this command cannot outlive the present process."""
+    return [sys.executable, "-I", "-S", _KEEPER, str(os.getpid()), str(max_memory), *command]
 
 
 def last_words(errors: bytes) -> str:

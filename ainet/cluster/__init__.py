@@ -1,0 +1,1 @@
+"""Runs on several machines, over NATS. See docs/cluster.md."""

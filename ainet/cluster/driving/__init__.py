@@ -1,0 +1,1 @@
+"""The process that starts a run on a cluster, keeps its log and holds its hub."""

@@ -1,0 +1,1 @@
+"""The part of a net that one location owns."""

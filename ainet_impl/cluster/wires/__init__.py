@@ -1,0 +1,1 @@
+"""Messages that arrive once and in order, over a network that promises neither."""
