@@ -8,9 +8,10 @@ import io
 import logging
 import os
 import ssl
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from hashlib import sha256
+from time import monotonic
 from typing import Any, TypeVar
 
 import msgspec
@@ -77,7 +78,13 @@ class Bus:
         except nats.js.errors.BucketNotFoundError:
             self._payloads = await streams.create_object_store(PAYLOADS, ttl=_PAYLOAD_SECONDS)
 
-    def send(self, subject: str, message: msgspec.Struct) -> None:
+    async def keys_of_leases(self) -> list[str]:
+        """In one request. The client's own `keys` can miss one that is being written."""
+        prefix = f"$KV.{LEASES}."
+        stream = await self._client.jetstream().stream_info(f"KV_{LEASES}", f"{prefix}>")
+        return [subject.removeprefix(prefix) for subject in stream.state.subjects or ()]
+
+    def send(self, subject: str, message: msgspec.Struct | None) -> None:
         if not self.is_connected:
             return
         body = msgspec.json.encode(message)
@@ -89,16 +96,27 @@ class Bus:
 
     async def ask(self, subject: str, request: msgspec.Struct, kind: type[T], seconds: float) -> T | None:
         """None if no reply comes in time."""
-        with suppress(*FAILURES):
+        with _heeding_cancellation(), suppress(*FAILURES):
             if self.is_connected:
                 body = msgspec.json.encode(request)
                 body = body if len(body) <= self._client.max_payload else await self._stored(body)
                 reply = await self._client.request(subject, body, seconds)
-                return _decoded(subject, await self._in_full(reply.data), msgspec.json.Decoder(kind))
+                return _decoded(subject, await self._in_full(reply.data), msgspec.json.Decoder(kind | None))
         return None
 
+    async def insist(self, subject: str, request: msgspec.Struct, kind: type[T]) -> T:
+        """Until it is answered. A large reply takes its time, so each timeout doubles the next."""
+        seconds = 1.0
+        while True:
+            late_at = monotonic() + seconds
+            if (reply := await self.ask(subject, request, kind, seconds)) is not None:
+                return reply
+            if monotonic() >= late_at:
+                seconds = min(2 * seconds, _TRANSFER_SECONDS)
+            await asyncio.sleep(0.1)
+
     async def listen(self, subject: str, kind: Any, take: Callable[[Any], Any]) -> Subscription:
-        """What `take` returns, or yields when awaited, is the reply, unless that is None."""
+        """What `take` returns, or yields when awaited, is the reply. None says at once that there is none."""
         decoder = msgspec.json.Decoder(kind)
 
         def handle(body: bytes, reply_to: str) -> None:
@@ -106,7 +124,7 @@ class Bus:
                 reply = take(message)
                 if inspect.iscoroutine(reply):
                     self._spawn(self._reply_later(reply_to, reply))
-                elif reply is not None and reply_to:
+                elif reply_to:
                     self.send(reply_to, reply)
 
         async def fetch_and_handle(message: Msg) -> None:
@@ -141,16 +159,18 @@ class Bus:
     async def _pour(self) -> None:
         while True:
             subject, body = await self._outgoing.get()
-            with suppress(*FAILURES):
+            with _heeding_cancellation(), suppress(*FAILURES):
                 await self._client.publish(subject, body)
 
     async def _reply_later(self, reply_to: str, work: Coroutine[Any, Any, msgspec.Struct | None]) -> None:
-        if (reply := await work) is not None and reply_to:
+        reply = await work
+        if reply_to:
             self.send(reply_to, reply)
 
     async def _send_large(self, subject: str, body: bytes, digest: bytes) -> None:
         try:
-            self._outgoing.put_nowait((subject, await self._stored(body)))
+            with _heeding_cancellation():
+                self._outgoing.put_nowait((subject, await self._stored(body)))
         except FAILURES as error:
             _logger.warning("A message of %s bytes could not be stored in %s: %s", len(body), PAYLOADS, error)
         finally:
@@ -221,6 +241,17 @@ async def connected(url: str, environment: Mapping[str, str] = os.environ) -> As
         yield bus
     finally:
         await bus.close()
+
+
+@contextmanager
+def _heeding_cancellation() -> Iterator[None]:
+    """The client uses `wait_for`, which in Python 3.11 swallows a cancellation that comes with the reply."""
+    task = asyncio.current_task()
+    assert task
+    before = task.cancelling()
+    yield
+    if task.cancelling() > before:
+        raise asyncio.CancelledError
 
 
 def _tls(environment: Mapping[str, str]) -> ssl.SSLContext | None:

@@ -4,31 +4,31 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Collection, Mapping
+from functools import partial
+from itertools import compress
+from typing import TypeVar
 
-import nats.js.errors
+from msgspec import Struct
 
 from ainet_semantics.files.diagnostics import InputError, did_you_mean, listing, quote
 
 from . import orders
 from .bus import FAILURES, Bus
-from .orders import Description, Done, cluster_error
+from .orders import Description, Moved, cluster_error
+
+T = TypeVar("T")
 
 _REPLY_SECONDS = 2
-_MIGRATION_SECONDS = 600
 
 
 async def running_nodes(bus: Bus) -> dict[str, Description]:
     """Those that have a lease and answer, by name."""
     try:
-        keys = await bus.leases.keys()
-    except nats.js.errors.NoKeysError:
-        keys = []
+        keys = await bus.keys_of_leases()
     except FAILURES as error:
         message = f"cannot list the nodes at {bus.url}: {error}"
         raise cluster_error("E-CLUSTER-01", message, "check the server, and try again") from None
-    asking = (
-        bus.ask(orders.subject_of_key(key), orders.Describe(), Description, _REPLY_SECONDS) for key in keys
-    )
+    asking = (_asked(bus, orders.subject_of_key(key), orders.Describe(), Description) for key in keys)
     nodes = {each.name: each for each in await asyncio.gather(*asking) if each}
     for name in (name for name, each in nodes.items() if each.protocol != orders.PROTOCOL):
         message = f"the node {quote(name)} speaks version {nodes[name].protocol}, and not {orders.PROTOCOL}"
@@ -43,12 +43,9 @@ def staying(nodes: Mapping[str, Description]) -> dict[str, Description]:
 async def drain(bus: Bus, node: str) -> None:
     """Returns when the node has ended."""
     subject = orders.node_subject(node)
-    first = await bus.ask(subject, orders.Drain(), Description, _REPLY_SECONDS)
-    if not first:
+    if not (first := await _asked(bus, subject, orders.Drain(), Description)):
         raise no_such_node(node, await running_nodes(bus))
-    while (
-        now := await bus.ask(subject, orders.Describe(), Description, _REPLY_SECONDS)
-    ) and now.token == first.token:
+    while (now := await _asked(bus, subject, orders.Describe(), Description)) and now.token == first.token:
         await asyncio.sleep(0.1)
 
 
@@ -60,12 +57,20 @@ async def migrate(bus: Bus, location: str, node: str, run: str = "") -> list[str
     shares = [share for each in nodes.values() for share in each.shares if share.run.startswith(run)]
     runs = {share.net: share.run for share in shares if location in share.locations}
     request = orders.Migrate(location, node)
-    asking = (bus.ask(orders.driver_subject(net), request, Done, _MIGRATION_SECONDS) for net in runs)
-    replies = dict(zip(runs.values(), await asyncio.gather(*asking), strict=True))
-    for name, problem in ((name, each.problem) for name, each in replies.items() if each and each.problem):
-        message = f"{quote(location)} of the run {name[:8]} has not moved: {problem}"
-        raise cluster_error("E-CLUSTER-02", message, "`ain cluster nodes` shows where it is")
-    return [name for name, reply in replies.items() if reply]
+
+    async def has_moved(net: str) -> bool:
+        while (reply := await _asked(bus, orders.driver_subject(net), request, Moved)) == Moved("moving"):
+            pass
+        return reply == Moved("moved")
+
+    moved = await asyncio.gather(*map(has_moved, runs))
+    return list(compress(runs.values(), moved))
+
+
+async def _asked(bus: Bus, subject: str, request: Struct, kind: type[T]) -> T | None:
+    """Twice, as either side may have been busy."""
+    ask = partial(bus.ask, subject, request, kind, _REPLY_SECONDS)
+    return await ask() or await ask()
 
 
 def no_such_node(name: str, nodes: Collection[str]) -> InputError:

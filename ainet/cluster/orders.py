@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from hashlib import sha256
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
@@ -154,8 +154,12 @@ class Migrate(_Request, frozen=True):
     node: str
 
 
+class Moved(Struct, frozen=True):
+    state: Literal["moved", "moving", "ended"]
+
+
 class Done(Struct, frozen=True):
-    problem: str = ""
+    pass
 
 
 def key_of(node: str) -> str:

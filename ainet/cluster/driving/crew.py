@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from time import monotonic
+from typing import Any
 
 from msgspec import structs
 
@@ -20,7 +21,19 @@ from ainet_semantics.ir.limits import Cutoff
 from .. import orders
 from ..bus import Bus
 from ..directory import running_nodes, staying
-from ..orders import Collected, Description, Done, Duty, Job, Migrate, Offer, Seat, Standing, node_subject
+from ..orders import (
+    Collected,
+    Description,
+    Done,
+    Duty,
+    Job,
+    Migrate,
+    Moved,
+    Offer,
+    Seat,
+    Standing,
+    node_subject,
+)
 from .seating import Seating
 
 _BEAT = 0.25  # seconds between two orders to a node
@@ -55,6 +68,8 @@ class Crew:
         self._posts: list[tuple[Hand, Duty]] = []  # by site
         self._addresses, self._serials = count(), count()
         self._tasks: list[asyncio.Task[None]] = []
+        self._requested: dict[Migrate, asyncio.Task[None]] = {}
+        self._endings: dict[int, Ending] = {}  # by site
         self._news = asyncio.Condition()
         self._moving = asyncio.Lock()
 
@@ -64,31 +79,35 @@ class Crew:
         self._posts = [(self._hand(node), Duty(site, 0)) for site, node in enumerate(seats)]
         self._cover_ops(nodes, [nodes[node] for node in seats])
         await self._until(lambda: self._is_settled)
-        self._tasks.append(asyncio.create_task(self._follow_drains()))
+        self._spawn(self._follow_drains())
 
     def hand_for(self, site: int, op: str) -> Hand:
         """The one that holds the site, if it can; and none that is leaving, if another can."""
         able = (each for each in (self._posts[site][0], *self.hands.values()) if op in each.offers)
         return min(able, key=lambda each: each.is_draining)
 
-    async def migrate(self, request: Migrate) -> Done:
-        if request.location not in self._seating.locations:
-            return Done("it has no such location")
-        try:
-            await self._move(self._seating.locations.index(request.location), request.node)
-        except Cutoff as cutoff:
-            return Done(str(cutoff))
-        return Done()
+    async def migrate(self, request: Migrate) -> Moved:
+        """It answers soon, to be asked again. So whoever asks can tell a long move from a dead driver."""
+        if request not in self._requested:
+            site = self._seating.locations.index(request.location)
+            self._requested[request] = self._spawn(self._move(site, request.node))
+        if (await asyncio.wait([self._requested[request]], timeout=_BEAT))[1]:
+            return Moved("moving")
+        self._requested.pop(request, None)
+        return Moved("ended" if self.problem else "moved")
 
     async def endings(self) -> list[Ending]:
         async with self._moving:
-            return await asyncio.gather(*(self._collect(*post) for post in self._posts))
+            for post in self._posts:
+                self._spawn(self._collect(*post))
+            await self._until(lambda: len(self._endings) == len(self._posts))
+        return [self._endings[site] for site in range(len(self._posts))]
 
     async def dismiss(self, *, keep_logs: bool) -> None:
+        await self._tell_of("the run has ended")
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._tell_of("the run has ended")
         await asyncio.gather(
             *(self._release(each, keep_logs or each.is_lost) for each in self.hands.values())
         )
@@ -102,8 +121,12 @@ class Crew:
     def _hand(self, node: str) -> Hand:
         if node not in self.hands:
             self.hands[node] = Hand(Seat(node, self.net, f"p{next(self._addresses)}"))
-            self._tasks.append(asyncio.create_task(self._instruct(self.hands[node])))
+            self._spawn(self._instruct(self.hands[node]))
         return self.hands[node]
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        self._tasks.append(asyncio.create_task(work))
+        return self._tasks[-1]
 
     def _cover_ops(self, nodes: Mapping[str, Description], enlisted: list[Description]) -> None:
         for op in self._job.ops:
@@ -125,18 +148,19 @@ class Crew:
     async def _move(self, site: int, node: str) -> None:
         async with self._moving:
             hand, duty = self._posts[site]
-            if hand.seat.node == node:
+            if hand.seat.node == node or self.problem:
                 return
             target = self._hand(node)
             self._posts[site] = target, Duty(site, duty.moves + 1, hand.seat)
             target.poke.set()
-            await self._until(lambda: self._is_settled)
+            with suppress(Cutoff):
+                await self._until(lambda: self._is_settled)
             hand.poke.set()
 
     async def _follow_drains(self) -> None:
         """A site that has nowhere to go stays, and its node with it."""
         with suppress(Cutoff):
-            while True:
+            while not self.problem:
                 await self._until(lambda: any(each.is_draining for each in self.hands.values()))
                 with suppress(InputError):
                     nodes = staying(await running_nodes(self._bus))
@@ -189,7 +213,8 @@ class Crew:
                 return
             if not standing or problem or all(each.has_begun for each in self._duties_of(hand)):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(hand.poke.wait(), _BEAT)
+                    async with asyncio.timeout(_BEAT):
+                        await hand.poke.wait()
         del self.hands[hand.seat.node]
         await self._release(hand, keeps_logs=False)
 
@@ -210,16 +235,12 @@ class Crew:
             _logger.warning("Waiting up to %g s for %s.", self._job.patience, what)
         return ""
 
-    async def _collect(self, hand: Hand, duty: Duty) -> Ending:
-        request, seconds = orders.Collect(hand.seat, duty.site, duty.moves), _REPLY_SECONDS
-        while not self.problem:
-            if collected := await self._bus.ask(node_subject(hand.seat.node), request, Collected, seconds):
-                if collected.ending:
-                    return collected.ending
-                raise Cutoff(collected.problem)
-            seconds = min(2 * seconds, self._job.patience)
-            await asyncio.sleep(_BEAT)
-        raise Cutoff(self.problem)
+    async def _collect(self, hand: Hand, duty: Duty) -> None:
+        request = orders.Collect(hand.seat, duty.site, duty.moves)
+        collected = await self._bus.insist(node_subject(hand.seat.node), request, Collected)
+        if collected.ending:
+            self._endings[duty.site] = collected.ending
+        await self._tell_of(collected.problem)
 
     async def _release(self, hand: Hand, keeps_logs: bool) -> None:
         """A node that misses this lets go by itself, later."""

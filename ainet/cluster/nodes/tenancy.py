@@ -83,9 +83,7 @@ class Tenancy:
         has_arrived = any(turn.leaves == duty.moves - 1 for turn in self._log.turns())
         while not has_arrived:
             request = Fetch(duty.source, duty.site, duty.moves - 1, len(self._log), hands_over)
-            if not (page := await self._bus.ask(node_subject(duty.source.node), request, Page, 5)):
-                await asyncio.sleep(0.1)
-                continue
+            page = await self._bus.insist(node_subject(duty.source.node), request, Page)
             self._log.extend(page.turns)
             await self.member.catch_up()
             has_arrived = self._last_move() == duty.moves - 1
