@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+from msgspec import structs
+
 from ainet_semantics.explorer import exploration, exports
 from ainet_semantics.explorer.chance.simulation import Simulation
 from ainet_semantics.explorer.checkpoints import Checkpoint
@@ -26,6 +28,7 @@ from ainet_semantics.oracle.simulation import simulated_world
 from .arguments import require_among, require_at_least, require_positive, require_text, usage_error
 from .loading import ProgramLike, load
 from .running import ENGINES
+from .spreading.hiring import Scheduler, hired
 
 BOUNDS = Bounds()
 MAX_OUTCOMES = 1_000
@@ -42,13 +45,16 @@ def explore(
     checkpoint: FilePath | None = None,
     random: int | None = None,
     seed: int = 0,
+    workers: int = 1,
+    scheduler: Scheduler = None,
     progress: Callable[[Progress], None] | None = None,
     **options: Any,
 ) -> Exploration:
     """Search every schedule and every outcome of every call. A fault is a result, not an exception.
 
     `options` are the fields of `Bounds`, `Faults` and `Safeguards`. `progress` is called often. It may raise
-    Cutoff to end the search with what is known.
+    Cutoff to end the search with what is known. `workers` are local processes, and `scheduler` is the address
+    of a Dask cluster or a client of one: either shares the work out, and changes no result.
     """
     require_among("engine", engine, ENGINES)
     require_at_least(0, max_outcomes=max_outcomes, seed=seed)
@@ -65,12 +71,20 @@ def explore(
         require_at_least(1, random=random)
         if checkpoint is not None:
             raise usage_error("random runs have no checkpoint", "go on with another seed")
-        return Simulation(start, question, watchdog).explore(random, seed)
-    expedition = Expedition(start, question, watchdog)
+    with hired(workers, scheduler) as crew:
+        found = (
+            _search(Expedition(start, question, watchdog, crew), engine, checkpoint)
+            if random is None
+            else Simulation(start, question, watchdog).explore(random, seed, crew)
+        )
+        return structs.replace(found, workers=crew.workers_used) if crew else found
+
+
+def _search(expedition: Expedition, engine: str, checkpoint: FilePath | None) -> Exploration:
     accelerated = _compiled_lane if engine == ENGINES[0] else None
     if checkpoint is None:
         return exploration.explore(expedition, accelerated)
-    disk.check_not_source(checkpoint, loaded.source)
+    disk.check_not_source(checkpoint, expedition.start.world.program.source)
     file = Checkpoint(checkpoint, expedition)
     file.load()
     result = exploration.explore(expedition, accelerated, file.save_if_due)

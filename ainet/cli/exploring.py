@@ -19,6 +19,7 @@ from ..loading import load
 from ..running import ENGINES
 from . import flows, reports
 from .terminal import PATH, Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
+from .workers import say_who_worked, wants_workers, worker_options
 
 F = TypeVar("F", bound=Callable[..., Any])
 _COUNT, _BOUND = click.IntRange(min=0), click.IntRange(min=1)
@@ -29,7 +30,17 @@ _FAULTS = {
     "migrations": "Migrations",
     "crashes": "Crashes of a node",
 }
-_NOT_FOR_A_GRAPH = ("require", "keep_going", "engine", "max_outcomes", "checkpoint", "random", "seed")
+_NOT_FOR_A_GRAPH = (
+    "require",
+    "keep_going",
+    "engine",
+    "max_outcomes",
+    "checkpoint",
+    "random",
+    "seed",
+    "workers",
+    "scheduler",
+)
 
 
 def network_options(command: F) -> F:
@@ -74,6 +85,7 @@ def bound_options(command: F) -> F:
 @click.option("--checkpoint", type=PATH, help="Keep the search here, and go on from it if it is there.")
 @click.option("--random", type=_BOUND, metavar="RUNS", help="Make random runs in place of a search.")
 @click.option("--seed", type=_COUNT, default=0, help="Chooses the random runs.")
+@worker_options
 @click.option("--itf", type=PATH, help="Write the counterexample here, in the Informal Trace Format.")
 @click.option("--aut", type=PATH, help="Write the state graph here, in the Aldebaran format.")
 def explore(file: str, as_json: bool, itf: str | None, aut: str | None, **options: Any) -> Exit:
@@ -84,6 +96,8 @@ def explore(file: str, as_json: bool, itf: str | None, aut: str | None, **option
         raise usage_error("two outputs have the same path", "give --itf, --aut and --checkpoint a file each")
     with watching(describe_search) as progress:
         if aut:
+            if wants_workers(options):
+                click.echo("note: the search for --aut runs on one process", err=True)
             shared = {name: value for name, value in options.items() if name not in _NOT_FOR_A_GRAPH}
             exploring.export_states(program, aut, progress=progress, **shared)
         if not as_json:
@@ -92,6 +106,8 @@ def explore(file: str, as_json: bool, itf: str | None, aut: str | None, **option
         result = (
             schedules.exploration if schedules else exploring.explore(program, progress=progress, **options)
         )
+    if wants_workers(options):
+        say_who_worked(result.workers)
     if itf and result.counterexample:
         exploring.export_trace(program, itf, trace=result.counterexample)
     if schedules:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from importlib.util import find_spec
+from typing import Any
 
 import click
 
@@ -12,6 +13,7 @@ from ..arguments import usage_error
 from ..loading import dumps
 from .reports import count
 from .terminal import PATH, Exit, json_option, print_json, print_lines, watching
+from .workers import say_who_worked, worker_options
 
 
 @click.command()
@@ -19,17 +21,23 @@ from .terminal import PATH, Exit, json_option, print_json, print_lines, watching
 @click.option("--cases", type=click.IntRange(min=1), default=1_000, help="How many programs to try.")
 @click.option("--seed", type=int, default=0, help="Chooses the programs.")
 @click.option("-o", "--output", type=PATH, help="Write a disagreeing program here.")
-def fuzz(as_json: bool, cases: int, seed: int, output: str | None) -> Exit:
+@worker_options
+def fuzz(as_json: bool, cases: int, seed: int, output: str | None, **spread: Any) -> Exit:
     """Test the engine against the oracle on random programs."""
     if not find_spec("hypothesis"):
         raise usage_error("`ain fuzz` needs Hypothesis", "install it: pip install hypothesis")
     from ..testing import fuzzing
 
     with watching(lambda done: f"{done:,} of {cases:,} cases agree (Ctrl-C stops)") as progress:
-        campaign = fuzzing.fuzz(cases, seed=seed, progress=progress)
+        campaign = fuzzing.fuzz(cases, seed=seed, progress=progress, **spread)
+    if campaign.workers:
+        say_who_worked(campaign.workers)
     verdict = "disagree" if campaign.program else "incomplete" if campaign.cutoff else "agree"
     report = {"verdict": verdict, "cases": campaign.cases}
     lines = [f"{verdict}: the engines agreed on {count(campaign.cases, 'case')}"]
+    if campaign.cutoff:
+        report["cutoff"] = campaign.cutoff
+        lines.append(f"Stopped early: {campaign.cutoff}.")
     if campaign.program:
         report |= {
             "disagreement": campaign.disagreement,

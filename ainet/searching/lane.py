@@ -50,7 +50,11 @@ def lane(expedition: Expedition, *, is_compiled: bool = True) -> Lane:
         def new(edges: Edges = edges, usable: Reductions = usable) -> CompiledSurvey:
             model = NetModel(start, expedition.watchdog, usable)
             return CompiledSurvey(
-                model, max(1, expedition.question.max_outcomes), edges=edges, is_compiled=is_compiled
+                model,
+                max(1, expedition.question.max_outcomes),
+                edges=edges,
+                is_compiled=is_compiled,
+                crew=expedition.crew,
             )
 
         survey = expedition.begun(name, new)

@@ -10,15 +10,18 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ainet_impl.search.machine import Edges, Machine
+from ainet_impl.search.machine import Edges, Machine, Settings, TooManyCells, TooManyStates
+from ainet_semantics.explorer.search.crews import Crew
 from ainet_semantics.explorer.search.model import SHORTEST_CHAIN, NetModel, State
 from ainet_semantics.explorer.search.search import Misled
 from ainet_semantics.explorer.search.survey import Findings
+from ainet_semantics.explorer.search.watchdog import past_cells, past_states
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.tables import Graph, Site
 
 from .labels import Labels, names_of
 from .learning import Learner
+from .relay import Relay
 
 # In the units of the search in Python.
 _WORK_OF_A_SITE, _WORK_OF_A_CELL = 30, 3
@@ -37,7 +40,13 @@ class _Stored(Struct):
 
 class CompiledSurvey(Findings[int]):
     def __init__(
-        self, model: NetModel, outcomes_to_keep: int, *, edges: Edges, is_compiled: bool = True
+        self,
+        model: NetModel,
+        outcomes_to_keep: int,
+        *,
+        edges: Edges,
+        is_compiled: bool = True,
+        crew: Crew | None = None,
     ) -> None:
         super().__init__(model, outcomes_to_keep)
         self.python_work = 0
@@ -47,16 +56,16 @@ class CompiledSurvey(Findings[int]):
         self._traps: Sequence[int] = ()
         self._put_off: list[int] = []
         watchdog = model.watchdog
-        self._machine = Machine(
+        settings = Settings(
             rounds=model.reductions.rounds,
             persistent=model.reductions.persistent,
             edges=edges,
             shortest_chain=SHORTEST_CHAIN,
             most_states=watchdog.bounds.max_states,
             most_cells=watchdog.bounds.max_cells + len(model.start.cells),
-            check=watchdog.check,
             is_compiled=is_compiled,
         )
+        self._machine = Relay(settings, watchdog, crew) if crew else Machine(settings, watchdog.check)
         self._labels = Labels(model.start, self._machine.add_label, symmetry=model.reductions.symmetry)
         self._learner = Learner(model, self._labels)
         with watchdog.suspended():
@@ -82,8 +91,10 @@ class CompiledSurvey(Findings[int]):
             while self.work < work and not self.finished and not until():
                 watchdog.check()
                 self._step(machine)
-        except OverflowError:
-            self.cutoff = f"a net grew past the bound of {watchdog.bounds.max_cells:,} cells"
+        except TooManyStates as bound:
+            self.cutoff = str(past_states(*bound.args))
+        except TooManyCells:
+            self.cutoff = str(past_cells(watchdog.bounds.max_cells))
         except Cutoff as cutoff:
             self.cutoff = str(cutoff)
 
@@ -149,7 +160,7 @@ class CompiledSurvey(Findings[int]):
         elif machine.expanded < machine.counts[0]:
             limit = machine.work + _KERNEL_WORK_BETWEEN_CHECKS
             event = machine.run(limit)
-            if event is True or (event is False and machine.work >= limit and machine.is_between_states):
+            if event is True or (event is False and machine.work >= limit):
                 self._judge(machine.expanded, machine.graph(), is_end=event)
         else:
             self._cycles, self._traps, self._put_off = machine.components()

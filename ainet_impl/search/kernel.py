@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from ..native.translation import Ints, Words
-from .cycles import LONGEST_EDGE, PARTLY, Cycles
+from .cycles import PARTLY
+from .reports import EDGES, HEAD, TRANSITIONS, WORK, Reports
 from .rewriting import CONFLUENT, FAULT, HALTS, NEEDS_ALL, NEEDS_ROOM, USES_LEDGER, WAITER
 
 AT_AN_END = 5
+_MOST_WORK_OF_A_NOTE = 2**31 - 1
 
 
-class Kernel(Cycles):
+class Kernel(Reports):
     has_rounds: int
     has_persistent_sets: int
-    has_edges: int
-    may_sleep: int  # then a move that two paths share is made on only one, and edges are missing
     shortest_chain: int
     expanded: int
-    layer_end: int  # the last state as far from the first as the one in hand
-    leads_back: int  # some move has led to a state that is no further
-    transitions: int
     fired: int
     found_at: Words  # where each state is in `queue`, if there are rounds
 
@@ -34,25 +31,57 @@ class Kernel(Cycles):
     taken_in: Words
     closures: int
 
-    def run(self, work: int) -> None:
-        """The net is then that of the last state expanded."""
+    def run(self, work: int, last: int) -> None:
+        """If it stops at an end, or for the work, the net is that of the last state expanded."""
         self.stop = 0
-        while self.expanded < self.states and self.work < work and not self.stop:
-            at = self.read_at
+        while self.expanded < self.states and self.expanded < last and self.work < work and not self.stop:
+            at, before, has_note = self.read_at, self.work, self.note_at < self.note_end
             if self.expanded == self.layer_end:
                 self.layer_end = self.states
-            self.expand(self.expanded + 1, False)
+            noted_work = self.notes[self.note_at + WORK] if has_note else 0
+            if noted_work and before + noted_work < work:
+                self.follow_note(self.expanded + 1)
+            else:
+                self.expand(self.expanded + 1, False)
             if self.stop and self.stop != AT_AN_END:
-                self.read_at = at
+                self.rewind(at, before)
             else:
                 self.expanded += 1
+                if has_note:
+                    self.note_at += HEAD + (self.notes[self.note_at + EDGES] >> 1)
                 if self.has_rounds:
                     self.found_at[self.expanded] = at
 
-    def expand_fully(self, state: int) -> None:
-        at, self.read_at, self.stop = self.read_at, self.found_at[state], 0
-        self.expand(state, True)
+    def rewind(self, at: int, work: int) -> None:
+        """Want of room costs no work: it depends on who expands, and the course of the search must not."""
         self.read_at = at
+        if self.stop == NEEDS_ROOM:
+            self.work = work
+
+    def write_notes(self, states: int, most_bytes: int) -> None:
+        """For so many. It stops only for room: a state that stops it otherwise is left to the reader."""
+        self.stop = 0
+        while self.expanded < states:
+            at, note = self.read_at, self.note_at
+            self.note_at, self.edge_at, self.work, self.transitions = note + HEAD, 1, 0, 0
+            if self.lacks_room_for_links(0):
+                self.stop = NEEDS_ROOM
+            elif self.write_at < most_bytes:
+                self.expand(0, False)
+            if self.stop == NEEDS_ROOM:
+                self.read_at, self.note_at = at, note
+                return
+            if self.stop or self.work > _MOST_WORK_OF_A_NOTE:
+                self.note_at, self.work = note + HEAD, 0
+            partly = self.has_edges and self.flags[0] & PARTLY
+            self.notes[note + WORK], self.notes[note + TRANSITIONS] = self.work, self.transitions
+            self.notes[note + EDGES] = (self.note_at - note - HEAD) << 1 | partly
+            self.read_at, self.expanded, self.stop = self.after_state(at), self.expanded + 1, 0
+
+    def expand_fully(self, state: int) -> None:
+        at, before, self.read_at, self.stop = self.read_at, self.work, self.found_at[state], 0
+        self.expand(state, True)
+        self.rewind(at, before)
 
     def expand(self, state: int, fully: int) -> None:
         self.dequeue()
@@ -68,7 +97,7 @@ class Kernel(Cycles):
         if moves == faults or self.kind[self.ledger] & HALTS:
             self.stop = AT_AN_END
             return
-        if self.has_edges and self.edge_at + LONGEST_EDGE * moves + 1 > self.edge_room:
+        if self.lacks_room_for_links(moves):
             self.stop = NEEDS_ROOM
             return
         self.save()
@@ -89,9 +118,9 @@ class Kernel(Cycles):
             later = 0 if self.stop else self.discover(state, 0)
             if self.stop:
                 return
-            at, last = self.put_edge(at, later - last), later
+            at, last = self.put_link(at, later, last), later
             self.restore()
-        self.end_edges(state, at, left_out)
+        self.end_links(state, at, left_out)
         self.transitions += self.fired
 
     def expand_those_awake(self, state: int, moves: int) -> None:
@@ -108,17 +137,10 @@ class Kernel(Cycles):
                 later = 0 if self.stop else self.discover(state, mover)
                 if self.stop:
                     return
-                self.leads_back |= later <= self.layer_end
-                if self.has_edges:
-                    at, last = self.put_edge(at, later - last), later
+                at, last = self.put_link(at, later, last), later
                 self.restore()
-        if self.has_edges:
-            self.end_edges(state, at, 0)
+        self.end_links(state, at, 0)
         self.transitions += moves
-
-    def end_edges(self, state: int, at: int, flags: int) -> None:
-        self.edges[at], self.edge_start[state], self.flags[state] = 0, self.edge_at, flags
-        self.edge_at = at + 1
 
     def is_confluent(self, move: int) -> int:
         return self.code[self.rewrites[move]] & CONFLUENT

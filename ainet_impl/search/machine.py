@@ -6,7 +6,7 @@ import hashlib
 import re
 from array import array
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.tables import Graph, Kind, Rewrite, Site
@@ -28,6 +28,9 @@ _ENTRIES = (
     "site_slot",
     "find_components",
     "shortest_cycle",
+    "pass_states",
+    "write_notes",
+    "list_digests",
 )
 _BY_CELL = (
     "label",
@@ -73,32 +76,39 @@ class OutOfLabels(Exception):
     """The net has more different cells than a digest has room for."""
 
 
+class TooManyStates(Exception):
+    """Its argument is the most that there may be."""
+
+
+class TooManyCells(Exception):
+    pass
+
+
+class Settings(NamedTuple):
+    rounds: bool
+    persistent: bool
+    edges: Edges
+    shortest_chain: int
+    most_states: int
+    most_cells: int
+    is_compiled: bool = True
+
+
 class Machine:
     """`check` is told how much more memory is about to be taken. It may raise Cutoff."""
 
-    def __init__(
-        self,
-        *,
-        rounds: bool,
-        persistent: bool,
-        edges: Edges,
-        shortest_chain: int,
-        most_states: int,
-        most_cells: int,
-        check: Callable[[int], None],
-        is_compiled: bool = True,
-    ) -> None:
+    def __init__(self, settings: Settings, check: Callable[[int], None]) -> None:
         self._check = check
         self._sites: list[tuple[int, int, int]] = []
         kernel = self._kernel = translation.blank(
-            translation.compiled(Kernel, _ENTRIES) if is_compiled else Kernel
+            translation.compiled(Kernel, _ENTRIES) if settings.is_compiled else Kernel
         )
-        kernel.has_rounds, kernel.has_persistent_sets = rounds, persistent
-        kernel.has_edges, kernel.may_sleep = edges != "none", edges != "all"
+        kernel.has_rounds, kernel.has_persistent_sets = settings.rounds, settings.persistent
+        kernel.has_edges, kernel.may_sleep = settings.edges != "none", settings.edges != "all"
         kernel.shortest_chain, kernel.most_states, kernel.most_live = (
-            shortest_chain,
-            min(most_states, _MOST_STATES),
-            most_cells,
+            settings.shortest_chain,
+            min(settings.most_states, _MOST_STATES),
+            settings.most_cells,
         )
         kernel.next_number = kernel.edge_at = 1
         kernel.code.append(0)
@@ -117,10 +127,6 @@ class Machine:
     @property
     def expanded(self) -> int:
         return self._kernel.expanded
-
-    @property
-    def is_between_states(self) -> bool:
-        return not self._kernel.stop
 
     @property
     def only_leads_on(self) -> bool:
@@ -190,9 +196,16 @@ class Machine:
         )
 
     def run(self, work: int) -> Site | bool:
-        """A site that it must learn; or whether it has just met an end. Raises Cutoff and OverflowError."""
-        self._kernel.run(work)
-        return self._event()
+        """A site that it must learn; or whether it has just met an end.
+
+        If neither, it has done the work or has no state left. Raises Cutoff, TooManyStates and TooManyCells.
+        """
+        kernel = self._kernel
+        while kernel.work < work and kernel.expanded < kernel.states:
+            kernel.run(work, self._next_pause())
+            if event := self._event():
+                return event
+        return False
 
     def expand_fully(self, state: int) -> Site | bool:
         """A site that it must learn first; or whether it is done."""
@@ -213,8 +226,8 @@ class Machine:
         if kernel.expanded == kernel.states and not kernel.has_rounds:
             del kernel.queue[:]
             kernel.read_at = kernel.write_at = kernel.queue_room = 0
-        kernel.low, kernel.open_states = (_zeros("i", kernel.states + 1) for _ in range(2))
-        kernel.calls = _zeros("i", 3 * kernel.states)
+        kernel.low, kernel.open_states = (zeros("i", kernel.states + 1) for _ in range(2))
+        kernel.calls = zeros("i", 3 * kernel.states)
         kernel.find_components()
         del kernel.calls[:]
         firsts = [found.start() for found in re.finditer(b"[^\0\1]", kernel.flags)]
@@ -226,7 +239,7 @@ class Machine:
     def cycle_from(self, start: int) -> list[int]:
         """After `components`: the states after this one on a shortest way back to it."""
         kernel = self._kernel
-        kernel.calls = _zeros("i", kernel.states + 1)
+        kernel.calls = zeros("i", kernel.states + 1)
         cycle, state = [start], kernel.shortest_cycle(start)
         while state != start:
             cycle.append(state)
@@ -249,8 +262,16 @@ class Machine:
             setattr(self._kernel, name, number)
         for name, data in zip(_STORED_ARRAYS, arrays, strict=True):
             setattr(self._kernel, name, array(getattr(self._kernel, name).typecode, data))
-        self._fit(self._kernel.cell_room, self._kernel.port_room)
+        self._fit(*self._room)
         return True
+
+    @property
+    def _room(self) -> tuple[int, int]:
+        return self._kernel.cell_room, self._kernel.port_room
+
+    def _next_pause(self) -> int:
+        """The last state to expand before this is asked again."""
+        return _MOST_STATES
 
     def _event(self) -> Site | bool:
         kernel = self._kernel
@@ -270,9 +291,9 @@ class Machine:
             ledger = kernel.ledger if kernel.kind[kernel.label[cell]] & rewriting.USES_LEDGER else 0
             return Site(kernel.label[cell], ledger, partners, kernel.asked_key)
         if kernel.stop == TOO_MANY_STATES:
-            raise Cutoff(f"the search reached its bound of {kernel.most_states:,} states")
+            raise TooManyStates(kernel.most_states)
         if kernel.stop == TOO_MANY_CELLS:
-            raise OverflowError
+            raise TooManyCells
         if kernel.stop == NEEDS_ROOM:
             self._make_room()
         return kernel.stop == AT_AN_END
@@ -291,13 +312,9 @@ class Machine:
         self._fit(2 * kernel.cells + 1, 2 * kernel.ports + max(kernel.size))
         most_moves = max(kernel.code[place] for _, _, place in self._sites) if self._sites else 0
         kernel.move_room = self._grow(("subjects", "rewrites"), 2 * kernel.moves + most_moves)
-        if kernel.read_at > kernel.write_at >> 2 and not kernel.has_rounds:
-            with memoryview(kernel.queue) as queue:
-                queue[: kernel.write_at - kernel.read_at] = queue[kernel.read_at : kernel.write_at]
-            kernel.read_at, kernel.write_at = 0, kernel.write_at - kernel.read_at
-        kernel.queue_room = self._grow(
-            ("queue",), _ample(kernel.write_at) + 5 * (kernel.ports + kernel.cells)
-        )
+        self._drop_expanded()
+        longest = max(5 * (kernel.ports + kernel.cells), len(kernel.packed))
+        kernel.queue_room = self._grow(("queue",), _ample(kernel.write_at) + longest)
         if kernel.has_edges:
             if (wanted := _ample(kernel.edge_at) + 5 * kernel.moves) > _MOST_BYTES_OF_EDGES:
                 raise Cutoff("the edges of the compiled search take more than 2 GB")
@@ -305,12 +322,19 @@ class Machine:
         if kernel.states == kernel.state_room:
             self._grow_table()
 
+    def _drop_expanded(self) -> None:
+        kernel = self._kernel
+        if (done := kernel.read_at) > kernel.write_at >> 2 and not kernel.has_rounds:
+            with memoryview(kernel.queue) as queue:
+                queue[: kernel.write_at - done] = queue[done : kernel.write_at]
+            kernel.read_at, kernel.write_at, kernel.hand_at = 0, kernel.write_at - done, kernel.hand_at - done
+
     def _grow_table(self) -> None:
         kernel = self._kernel
         slots = 1_024 + kernel.table_slots * 3 // 2
         self._check(16 * slots)
         by_state = ["parent", *["edge_start", "flags"] * kernel.has_edges, *["found_at"] * kernel.has_rounds]
-        kernel.old_table, kernel.table = kernel.table, _zeros("q", 2 * slots)
+        kernel.old_table, kernel.table = kernel.table, zeros("q", 2 * slots)
         old_slots, kernel.table_slots = kernel.table_slots, slots
         kernel.rehash(old_slots)
         del kernel.old_table[:]
@@ -333,7 +357,7 @@ class Machine:
         return len(arrays[0])
 
     def _index_sites(self, slots: int) -> None:
-        self._kernel.sites, self._kernel.site_mask = _zeros("q", 3 * slots), slots - 1
+        self._kernel.sites, self._kernel.site_mask = zeros("q", 3 * slots), slots - 1
         for each in self._sites:
             self._index(*each)
 
@@ -346,7 +370,7 @@ def _ample(used: int) -> int:
     return used + (used >> 3) + 2**14
 
 
-def _zeros(typecode: str, length: int) -> array[int]:
+def zeros(typecode: str, length: int) -> array[int]:
     return array(typecode, [0]) * length
 
 

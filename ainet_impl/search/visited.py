@@ -33,8 +33,9 @@ class Visited(Rewriting):
 
     asleep: Bytes  # by cell: its moves lead only where those of an earlier state do
     contested: int  # USES_LEDGER, if the move just made does
-    queue: Bytes
+    queue: Bytes  # each state starts with its length, in four bytes
     read_at: int
+    hand_at: int  # the states before it are in batches
     write_at: int
     queue_room: int
 
@@ -109,8 +110,11 @@ class Visited(Rewriting):
                     one, other, has_one = self.one, self.other, True
         self.one, self.other = one, other
 
+    def home_of(self, one: int) -> int:
+        return ((one >> 31) * self.table_slots) >> 31
+
     def slot_of(self, one: int, check: int) -> int:
-        slot = ((one >> 31) * self.table_slots) >> 31
+        slot = self.home_of(one)
         while self.table[2 * slot + 1] and (
             self.table[2 * slot] != one or self.table[2 * slot + 1] >> 32 != check
         ):
@@ -128,19 +132,22 @@ class Visited(Rewriting):
         slot = self.slot_of(self.one, self.other >> 31)
         if self.table[slot + 1]:
             return self.table[slot + 1] & LOW_HALF
-        if self.states >= self.most_states:
-            self.stop = TOO_MANY_STATES
-        elif (
-            self.states == self.state_room
-            or self.write_at + 5 * (self.ports + self.cells + 2) > self.queue_room
-        ):
-            self.stop = NEEDS_ROOM
-        else:
-            self.states += 1
-            self.table[slot], self.table[slot + 1] = self.one, self.other >> 31 << 32 | self.states
-            self.parent[self.states] = parent
+        if self.admit(slot, self.one, self.other >> 31, parent, 5 * (self.ports + self.cells + 3)):
             self.enqueue(mover)
         return self.states
+
+    def admit(self, slot: int, one: int, check: int, parent: int, length: int) -> int:
+        """Whether a new state has got a number. If so, `queue` has room for so many bytes."""
+        if self.states >= self.most_states:
+            self.stop = TOO_MANY_STATES
+            return False
+        if self.states == self.state_room or self.write_at + length > self.queue_room:
+            self.stop = NEEDS_ROOM
+            return False
+        self.states += 1
+        self.table[slot], self.table[slot + 1] = one, check << 32 | self.states
+        self.parent[self.states] = parent
+        return True
 
     def rehash(self, old_slots: int) -> None:
         for index in range(old_slots):
@@ -151,7 +158,7 @@ class Visited(Rewriting):
 
     def enqueue(self, mover: int) -> None:
         """Each port says how far back its wire leads, or 0 if it leads forward."""
-        at, written = self.put(self.put(self.write_at, self.ledger), self.live), 0
+        at, written = self.put(self.put(self.write_at + 4, self.ledger), self.live), 0
         for cell in range(self.cells):
             label, first = self.label[cell], self.first[cell]
             if not label:
@@ -163,10 +170,26 @@ class Visited(Rewriting):
                 far = self.peer[port]
                 at = self.put(at, written - self.order[self.owner[far]] - far if far < port else 0)
                 written += 1
+        for index in range(4):
+            self.queue[self.write_at + index] = (at - self.write_at) >> 8 * index & 255
         self.write_at = at
-        self.work += 2 * written
+
+    def after_state(self, at: int) -> int:
+        length = 0
+        for index in range(4):
+            length |= self.queue[at + index] << 8 * index
+        return at + length
+
+    def pass_states(self, end: int) -> int:
+        """How many it takes to bring `hand_at` this far."""
+        states = 0
+        while self.hand_at < end:
+            self.hand_at, states = self.after_state(self.hand_at), states + 1
+        return states
 
     def dequeue(self) -> None:
+        """Its work includes that of `enqueue`, so that an expansion's does not depend on what is new."""
+        self.read_at += 4
         self.ledger = self.take()
         self.cells, self.ports, self.live = 0, 0, 0
         for cell in range(self.take()):
@@ -176,7 +199,7 @@ class Visited(Rewriting):
             for port in range(first, self.ports):
                 back = self.take()
                 self.peer[port], self.peer[port - back] = port - back, port
-        self.work += 2 * self.ports
+        self.work += 4 * self.ports
 
     def put(self, at: int, number: int) -> int:
         while number > 127:

@@ -12,6 +12,8 @@ from ..ir.formulas import Property
 from ..oracle.net import ALL_SAFEGUARDS, Net
 from .reductions import ALL, NONE, Reductions
 from .reductions.offers import Observer
+from .search.crews import Crew
+from .search.foresight import Foresight, Recipe
 from .search.model import NetModel
 from .search.search import Misled, TooCoarse, TooWide
 from .search.survey import Findings, Survey
@@ -56,8 +58,8 @@ StorableT = TypeVar("StorableT", bound=Storable)
 
 
 class Expedition:
-    def __init__(self, start: Net, question: Question, watchdog: Watchdog) -> None:
-        self.start, self.question, self.watchdog = start, question, watchdog
+    def __init__(self, start: Net, question: Question, watchdog: Watchdog, crew: Crew | None = None) -> None:
+        self.start, self.question, self.watchdog, self.crew = start, question, watchdog, crew
         self.reductions = _that_apply(question.reductions, start)
         self.has_found_a_fault = False
         self.cutoff: str | None = None  # of a search for a property
@@ -83,9 +85,12 @@ class Expedition:
                 name = f"{stem} {[*map(int, usable)]}"
                 if self.given_up & {name, stem, f"{lane} hasty" if is_hasty else ""}:
                     continue
-                model = partial(model_class, self.origin(usable), self.watchdog, usable, observer)
+                recipe = Recipe(model_class, self.origin(usable), usable, observer)
+                model = partial(recipe.model, self.watchdog)
                 survey = self.begun(name, lambda model=model: survey_of(model()))  # type: ignore[misc]
                 survey.model.is_hasty = is_hasty
+                if self.crew:
+                    survey.search.look_ahead = Foresight(survey, recipe, self.crew)
                 try:
                     return (yield from settle(survey))
                 except (Misled, TooCoarse, TooWide) as why:

@@ -49,6 +49,7 @@ class Exploration(Struct, frozen=True, kw_only=True):
     properties: tuple[PropertyResult, ...] = ()
     faults: Faults = NO_FAULTS  # the verdict holds for up to so many in a run
     search: Literal["oracle", "compiled", "random"] = "oracle"
+    workers: int = 0  # how many took a share of the work; 0 if it all ran on one process
 
     @property
     def outcomes_truncated(self) -> bool:

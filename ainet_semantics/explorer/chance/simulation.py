@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import chain
 
 from ...ir.limits import Cutoff
 from ...ir.results import FAULTS
 from ...oracle.net import NO_FAULTS, Net
 from ..expedition import Question
 from ..exploration import with_properties
-from ..properties.checking import goal_of, result_of
+from ..properties.checking import result_of
 from ..properties.runs import Referee
 from ..results import Exploration, Verdict
+from ..search.crews import Crew, in_order
 from ..search.outcomes import Outcomes
 from ..search.watchdog import Watchdog
 from ..traces import Trace, trace_to_fault
 from .runs import RandomRun, run_at_random
+from .sampling import LONGEST_RUN, Sample, Sampler
 
-LONGEST_RUN = 100_000
+STEPS_IN_A_TASK = 10_000
 _STEPS_FOR_SHRINKING = 200_000
 
 
@@ -28,12 +31,12 @@ class Simulation:
         self._outcomes = Outcomes(question.max_outcomes)
         self._faults: dict[str, Trace] = {}
         self._settled: dict[int, Trace] = {}  # by the number of the property
-        self._states = self._steps = 0
-        self._referees = {
-            number: Referee(start, each, goal_of(each))
-            for number, each in enumerate(question.properties)
-            if each.kind != "terminates"
+        self._runs = self._steps = 0
+        stated = {
+            number: each for number, each in enumerate(question.properties) if each.kind != "terminates"
         }
+        self._make_sampler = partial(Sampler, start, stated)
+        self._sampler = self._make_sampler()
         watchdog.searches.append(self)
 
     @property
@@ -44,11 +47,11 @@ class Simulation:
     def memory(self) -> int:
         return self._outcomes.memory
 
-    def explore(self, runs: int, seed: int) -> Exploration:
+    def explore(self, runs: int, seed: int, crew: Crew | None = None) -> Exploration:
         cutoff: str | None = f"{runs:,} random run{'s' * (runs != 1)} cannot show that there is no fault"
         try:
-            for number in range(runs):
-                self._try(seed * 2**32 + number)
+            for each, sample in self._samples(range(seed * 2**32, seed * 2**32 + runs), crew):
+                self._try(each, sample)
                 if self._has_fault and not self._question.keep_going:
                     cutoff = None
                     break
@@ -75,23 +78,43 @@ class Simulation:
         )
 
     @property
+    def _states(self) -> int:
+        return self._steps + self._runs
+
+    @property
     def _has_fault(self) -> bool:
         return bool(self._faults) or any(
             self._question.properties[each].kind == "every run" for each in self._settled
         )
 
-    def _try(self, seed: int) -> None:
-        self._watchdog.check()
-        run = run_at_random(self._start, seed, LONGEST_RUN, self._watchdog.check)
-        self._states, self._steps = self._states + len(run.steps) + 1, self._steps + len(run.steps)
-        status = run.finding and run.finding.status
-        if run.has_ended and status and status != "violation":
-            self._outcomes.add(run.net, status, self._watchdog.check)
+    def _samples(self, seeds: range, crew: Crew | None) -> Iterator[tuple[int, Sample | None]]:
+        if not crew:
+            return ((seed, None) for seed in seeds)
+        team = crew.team(self._make_sampler, self._watchdog)
+        return chain.from_iterable(in_order(team, self._tasks(seeds)))
+
+    def _tasks(self, seeds: range) -> Iterator[tuple[range, list[int]]]:
+        while seeds:
+            size = max(1, STEPS_IN_A_TASK * self._runs // max(1, self._states))
+            yield seeds[:size], list(self._settled)
+            seeds = seeds[size:]
+
+    def _try(self, seed: int, sample: Sample | None) -> None:
+        """Given a sample, the run is made only if it has something to list or to shrink."""
+        check = self._watchdog.check
+        check()
+        run = cache(partial(self._sampler.run, seed, check))
+        steps, status, outcome, settles = sample or self._sampler.sample(run(), self._settled)
+        self._runs, self._steps = self._runs + 1, self._steps + steps
+        if outcome and status and status != "violation" and self._outcomes.wants_net(outcome, status):
+            self._outcomes.add(run().net, status, check)
+        elif outcome:
+            self._outcomes.add_key(outcome)
         if status in FAULTS and status not in self._faults:
-            self._faults[status] = self._shrunk(run, seed, partial(self._showing, status))
-        for number, referee in self._referees.items():
-            if number not in self._settled and referee.needed(run.steps) is not None:
-                self._settled[number] = self._shrunk(run, seed, partial(_satisfying, referee))
+            self._faults[status] = self._shrunk(run(), seed, partial(self._showing, status))
+        for number in (each for each in settles if each not in self._settled):
+            referee = self._sampler.referees[number]
+            self._settled[number] = self._shrunk(run(), seed, partial(_satisfying, referee))
 
     def _showing(self, status: str, run: RandomRun) -> Trace | None:
         return (

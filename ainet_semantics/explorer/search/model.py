@@ -56,6 +56,7 @@ class State:
         self.move: MoveName | None = None
         self.records: list[Record] = []
         self.weight: Weight | None = None
+        self.key: bytes | None = None  # if another process has worked it out
         self.asked: Cost = before.asked if before else FREE  # by all the calls on the way that it came
         self.present: int = before.present if before else -1  # as in the latest Note
         # What each cell that may have a transition was last offered; None if that may have changed.
@@ -118,6 +119,8 @@ class NetModel:
         self.start, self.watchdog, self.reductions, self.observer = start, watchdog, reductions, observer
         self.weighs = is_weighed(program)
         self.weight_at_start: Weight | None = None
+        # In place of `after` for each move of a state.
+        self.make_moves: Callable[[State, Sequence[Move]], Iterable[State]] | None = None
         self.meter: Meter = outer.meter if outer else Meter()
         self.offers: Offers = (
             outer.offers
@@ -142,6 +145,8 @@ class NetModel:
         return state
 
     def key(self, state: State) -> bytes:
+        if state.key:
+            return state.key
         if not self.reductions.symmetry:
             return state_key(state.net)
         key, has_last_join = symmetric_key(state.net)
@@ -161,6 +166,8 @@ class NetModel:
             width = len({steps[0].cells[0].name for name, steps in moves if name != "round"})
             if width >= _LEAST_WIDTH and self.meter.work << width > _PATIENCE:
                 raise TooWide
+        if self.make_moves:
+            return self.make_moves(state, moves), partly
         return (self.after(state, move) for move in moves), partly
 
     def take(self, state: State, move: MoveName) -> State:

@@ -37,6 +37,15 @@ class Outcomes:
         self._trees = _Trees() if may_be_products else None
         self._has_products = False
 
+    def wants_net(self, key: bytes, status: Status) -> bool:
+        return key not in self.keys and len(self.nets[status]) < self._keep
+
+    def add_key(self, key: bytes) -> None:
+        """Of an outcome that is no product, and whose net is not wanted."""
+        if key not in self.keys:
+            self.keys[key] = []
+            self.memory += _BYTES_OF_A_KEY
+
     def add(self, net: Net, status: Status, check: Callable[[], None]) -> bytes:
         net = without_guesses(net)
         key = outcome_key(net)

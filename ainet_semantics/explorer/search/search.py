@@ -62,6 +62,8 @@ class Search(Generic[StateT]):
         self.vertices: dict[bytes, Vertex] = {}
         self.memory = 0
         self.kept: dict[Vertex, StateT] = {}  # partly expanded, and perhaps on a cycle
+        # It is shown the states that wait, before the first of them is taken.
+        self.look_ahead: Callable[[deque[tuple[Vertex, StateT]]], None] | None = None
         self._check_states = check_states
         self._every_cycle = every_cycle
         self._queue: deque[tuple[Vertex, StateT]] = deque()
@@ -77,6 +79,8 @@ class Search(Generic[StateT]):
             self._discover(self.model.initial(), None)
         while self._queue or self._apply_cycle_proviso():
             while self._queue:
+                if self.look_ahead:
+                    self.look_ahead(self._queue)
                 vertex, state = self._queue.popleft()
                 self.memory -= self.model.size(state)
                 yield vertex, state

@@ -41,6 +41,14 @@ class Watched(Protocol):
     def memory(self) -> int: ...
 
 
+def past_states(most: int) -> Cutoff:
+    return Cutoff(f"the search reached its bound of {most:,} states")
+
+
+def past_cells(most: int) -> Cutoff:
+    return Cutoff(f"a net grew past the bound of {most:,} cells")
+
+
 class Watchdog:
     def __init__(self, bounds: Bounds, progress: Callable[[Progress], None] | None = None) -> None:
         self.bounds = bounds
@@ -70,13 +78,17 @@ class Watchdog:
                 self._stop = cutoff
                 raise
 
+    def halt(self, cutoff: Cutoff) -> None:
+        """End every search at its next check."""
+        self._stop = cutoff
+
     def check_states(self, states: int) -> None:
         if states > self.bounds.max_states:
-            raise Cutoff(f"the search reached its bound of {self.bounds.max_states:,} states")
+            raise past_states(self.bounds.max_states)
 
     def check_growth(self, cells: int) -> None:
         if cells > self.max_cells:
-            raise Cutoff(f"a net grew past the bound of {self.max_cells:,} cells")
+            raise past_cells(self.bounds.max_cells)
 
     @contextmanager
     def suspended(self) -> Iterator[None]:

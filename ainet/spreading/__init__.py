@@ -1,0 +1,1 @@
+"""Crews on Dask. Only `hiring` may be imported without it."""
