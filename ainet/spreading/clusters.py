@@ -21,7 +21,12 @@ _LOCAL_CONFIGURATION = {
     # Dask always listens for HTTP. With no routes, it serves nothing.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
+    # These watch over tasks and their data, of which there are none, and take the time of busy cores.
     "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
     # Dask's own setting has malloc hand each freed buffer back, so that every batch would fault its pages in.
     "distributed.nanny.pre-spawn-environ": {},
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -172,7 +173,9 @@ def _draw(test: Callable[[_Case], None], cases: int, seed: str, shrink: bool) ->
     def agree(document: Json, run_seed: int) -> None:
         test((document, run_seed))
 
-    with _without_local_constants():
+    with _without_local_constants(), warnings.catch_warnings():
+        # No strategy does, but a thread of Dask's may while one draws.
+        warnings.filterwarnings("ignore", "Do not use the `random` module inside strategies")
         agree()
 
 

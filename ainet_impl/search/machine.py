@@ -65,6 +65,7 @@ _STORED_NUMBERS = (
     "port_room",
 )
 _LOAD = 0.8
+_LONGEST_PIECE = 2**16
 _MOST_BYTES_OF_EDGES = 2**31 - 1
 _MOST_STATES = 2**29
 
@@ -371,7 +372,12 @@ def _ample(used: int) -> int:
 
 
 def zeros(typecode: str, length: int) -> array[int]:
-    return array(typecode, [0]) * length
+    """In pieces, between which the threads that carry batches can run."""
+    made, piece = array(typecode), array(typecode, [0]) * min(length, _LONGEST_PIECE)
+    while len(made) + len(piece) < length:
+        made += piece
+    made += piece[: length - len(made)]
+    return made
 
 
 def _version() -> str:

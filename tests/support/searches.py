@@ -14,11 +14,10 @@ from ainet_semantics.explorer.search import model, survey
 from ainet_semantics.explorer.search.watchdog import Bounds, Watchdog
 
 
-def _expedition(document, names, max_states=50_000, max_cells=200, **faults):
+def _expedition(document, names, max_states=50_000, max_cells=200, crew=None, **faults):
     question = Question(reductions=Reductions(**dict.fromkeys(names, True)), keep_going=True)
-    return Expedition(
-        start(document, **faults), question, Watchdog(Bounds(max_states=max_states, max_cells=max_cells))
-    )
+    watchdog = Watchdog(Bounds(max_states=max_states, max_cells=max_cells))
+    return Expedition(start(document, **faults), question, watchdog, crew)
 
 
 def _finished(steps):

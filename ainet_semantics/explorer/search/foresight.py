@@ -32,6 +32,8 @@ from .weights import Weight
 LEAST_BATCH_STATES, MOST_BATCH_STATES = 32, 256
 # A batch is not sent if a worker must make more moves than this for each of its states, to come to them.
 MOST_ANCESTORS_OF_A_STATE = 8
+# With fewer on average, coming to the states costs the workers more than they save the search.
+LEAST_MOVES_OF_A_STATE = 3
 
 _Edge: TypeAlias = tuple[bytes, Weight | None, int, int]
 """The key that a move leads to, its weight, and the steps and the work that it takes."""
@@ -69,11 +71,13 @@ class Foresight:
         self._foreseen: dict[bytes, _Edges] = {}
         self._in_hand: tuple[State | None, _Edges] = None, {}
         self._has_namesakes = False
+        self._expansions = self._moves = 0
         model.make_moves = self._make_moves
 
     def __call__(self, waiting: deque[tuple[Vertex, State]]) -> None:
         vertex, state = waiting[0]
-        if not (self._has_namesakes or self._model.meter.has_summarised):  # or a path may be misread
+        is_retraceable = not (self._has_namesakes or self._model.meter.has_summarised)
+        if is_retraceable and self._moves >= LEAST_MOVES_OF_A_STATE * self._expansions:
             self._hand_out(waiting)
         if self._under_way and self._under_way[0][0] is vertex:
             self._foreseen = self._under_way.popleft()[1]()
@@ -99,6 +103,7 @@ class Foresight:
 
     def _make_moves(self, state: State, moves: Sequence[Move]) -> Iterator[State]:
         model, meter = self._model, self._model.meter
+        self._expansions, self._moves = self._expansions + 1, self._moves + len(moves)
         self._has_namesakes |= len(dict(moves)) < len(moves)
         edges = self._in_hand[1] if self._in_hand[0] is state and not self._has_namesakes else {}
         for move in moves:
