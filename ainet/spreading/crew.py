@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +16,7 @@ from distributed import Actor, BaseActorFuture, Client, Future, wait
 from distributed.protocol import pickle
 
 from ainet_semantics.explorer.search.crews import Overseer
-from ainet_semantics.ir.limits import Cutoff
+from ainet_semantics.ir.limits import MAX_NESTING, Cutoff
 
 from ..arguments import usage_error
 from .host import Host, Order, fingerprint
@@ -24,6 +25,7 @@ from .host import Host, Order, fingerprint
 TASKS_FOR_EACH_WORKER = 3
 _SECONDS_BETWEEN_CHECKS = 0.1
 _SECONDS_TO_FINISH = 2
+_FRAMES_TO_PICKLE_A_LEVEL = 12
 _SAME_EVERYWHERE = "install this Ainet, with this Python, for the scheduler and for every worker"
 
 
@@ -31,6 +33,7 @@ class _Member:
     def __init__(self, client: Client, address: str) -> None:
         self.address = address
         self.is_used = False
+        self.calls = 0
         self.placed: Future[Any] = client.submit(Host, actor=True, workers=[address], pure=False)
         with client.as_current():  # the actor that `placed` gives would belong to the default client
             self._actor = Actor(Host, address, self.placed.key)
@@ -47,6 +50,7 @@ class _Member:
 
     def call(self, method: str, *arguments: Any) -> BaseActorFuture[Any] | None:
         """None if it is lost."""
+        self.calls += 1
         try:
             self._replies.append(getattr(self._actor, method)(*arguments))
         except RuntimeError:
@@ -106,8 +110,8 @@ class _Team:
         self._lessons.append(lesson)
 
     def submit(self, task: Any) -> Callable[[], Any]:
-        self._lessons[0] = self._lessons[0] or pickle.dumps(self._make)
-        member = min(self._learnt, key=lambda each: (len(each.awaited()), self._learnt[each]))
+        self._lessons[0] = self._lessons[0] or _pickled(self._make)
+        member = min(self._learnt, key=lambda each: (len(each.awaited()), each.calls))
         first = self._learnt[member]
         reply = member.call("perform", Order(self._number, first, self._lessons[first:], task))
         return partial(self._result, member, reply, len(self._lessons))
@@ -125,6 +129,16 @@ class _Team:
         cutoff = Cutoff(f"the worker at {member.address} was lost")
         self._overseer.halt(cutoff)
         raise cutoff
+
+
+def _pickled(make: Callable[[], object]) -> bytes:
+    """A program may nest deeper than Python lets `pickle` recurse."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _FRAMES_TO_PICKLE_A_LEVEL * MAX_NESTING)
+    try:
+        return bytes(pickle.dumps(make))
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def _wait_for(reply: BaseActorFuture[Any], seconds: float) -> None:

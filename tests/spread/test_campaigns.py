@@ -4,6 +4,8 @@ import importlib
 from contextlib import contextmanager
 from unittest import mock
 
+from hypothesis import strategies as st
+
 import ainet
 from ainet.testing import fuzzing
 
@@ -56,7 +58,7 @@ def test_it_is_shrunk(client):
 
 def test_a_disagreement_that_only_a_worker_sees_is_still_found(client):
     with (
-        mock.patch.object(fuzzing, "compare_engines", lambda *_: None),
+        mock.patch.object(fuzzing, "compare_engines"),
         on_workers(client, disagreeing_on_large_nets()),
     ):
         assert "too large" in fuzzing.fuzz(60, seed=1, scheduler=client).disagreement
@@ -64,9 +66,12 @@ def test_a_disagreement_that_only_a_worker_sees_is_still_found(client):
 
 def test_the_cases_do_not_depend_on_which_modules_are_loaded(tmp_path, monkeypatch):
     def seeds():
-        with mock.patch.object(fuzzing, "compare_engines") as compare:
-            fuzzing.fuzz(60)
-        return [call.args[1] for call in compare.call_args_list]
+        with (
+            mock.patch.object(fuzzing, "programs", st.none),
+            mock.patch.object(fuzzing, "_disagreement", return_value="") as compare,
+        ):
+            fuzzing.fuzz(500)
+        return compare.call_args_list
 
     before = seeds()
     (tmp_path / "literals.py").write_text(f"NUMBERS = {list(range(101, 999))}")

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
-from nets import EXAMPLES, start
+from nets import EXAMPLES, SPIN, beside, start
 from searches import as_if_large, compiled, in_python
 
 import ainet
 from ainet.searching import relay
 from ainet.testing import families
+from ainet.testing.build import call, case, cell, program, rule
 from ainet.testing.strategies import crowds, placements, scoped_workflows, tangles, workflows
 from ainet_semantics.explorer.reductions import Reductions
 from ainet_semantics.explorer.search import model
@@ -20,6 +21,13 @@ from ainet_semantics.explorer.traces import follow
 pytestmark = pytest.mark.usefixtures("small_batches")
 
 BASIC = ["rounds", "persistent"]
+IGNORES_ITS_ANSWER = program(
+    *call("x", 0),
+    cell("Sink x"),
+    free="",
+    agents=["Sink p"],
+    rules=[rule("Sink", "Result", case()), rule("Sink", "Error", case())],
+)
 COMPILED = {
     "no edges": (families.fan_out(5), [], {}),
     "a deadlock and loops": (families.diners(5), [], {}),
@@ -29,6 +37,7 @@ COMPILED = {
     "no dedup": (families.hops(3), [], {"duplicates": 1, "dedup": False}),
     "rounds": (families.diners(6), ["rounds"], {}),
     "persistent sets": (families.diners(7, ordered=True), BASIC, {}),
+    "choices that a loop puts off": (beside(SPIN, families.philosophers(4)), BASIC, {}),
     "the bound on states": (families.race(5), [], {"max_states": 7_777}),
 }
 IN_PYTHON = {
@@ -39,6 +48,10 @@ IN_PYTHON = {
     "the first fault": (families.diners(4), {"reduction": False}),
     "a fair loop": (families.diners(3, ordered=True), {"reduction": False, "require": "eventually ended"}),
     "a property": (families.fan_out(3), {"reduction": False, "require": "always count(fails(call)) <= 2"}),
+    "a rule that leads to no new state": (
+        beside(IGNORES_ITS_ANSWER, families.fan_out(1)),
+        {"reduction": False},
+    ),
     "a flow": (EXAMPLES / "flows/research.flow", {"reduction": BASIC}),
     "the bound on states": (families.race(4), {"reduction": False, "max_states": 555}),
 }
@@ -162,6 +175,14 @@ def test_random_runs_stop_at_the_same_fault(client):
     spread = ainet.explore(families.fan_out(6), scheduler=client, **options)
     assert (spread.verdict, spread.workers > 0) == ("violation", True)
     assert structs.replace(spread, workers=0) == ainet.explore(families.fan_out(6), **options)
+
+
+def test_a_deeply_nested_value_reaches_the_workers(client):
+    value = 1
+    for _ in range(240):
+        value = [value]
+    found = ainet.explore(program(cell("Result result", value=value)), random=4, scheduler=client)
+    assert (found.outcome_count, found.workers) == (1, 2)
 
 
 def test_random_runs_with_a_fault_of_the_network(client):

@@ -185,8 +185,8 @@ class NetModel:
             raise Misled
         return self.after(state, (move, offered[:1]))
 
-    def find(self, state: State, is_wanted: Callable[[State], bool]) -> State:
-        for move in self._every_move(state):
+    def find(self, state: State, is_wanted: Callable[[State], bool], place: int = 0) -> State:
+        for move in self._every_move(state, place):
             if is_wanted(later := self.after(state, move)):
                 return later
         raise Misled
@@ -292,9 +292,10 @@ class NetModel:
             ]
         return moves + one_by_one(faults)
 
-    def _every_move(self, state: State) -> Iterator[Move]:
-        """The likeliest first."""
-        yield from self.moves(state, fully=False)[0]
+    def _every_move(self, state: State, place: int) -> Iterator[Move]:
+        """The likeliest first. Moves come in the order of their cells' ages, which twins mostly share."""
+        usual = self.moves(state, fully=False)[0]
+        yield from (*usual[place:], *usual[:place])
         if self.reductions.subnets and (
             summary := self.subnets.summary(state.net, state.offers, surely=True)
         ):

@@ -45,8 +45,8 @@ class Model(Protocol[StateT]):
     def take(self, state: StateT, move: Any) -> StateT:
         """Make the move of this name again."""
 
-    def find(self, state: StateT, is_wanted: Callable[[StateT], bool]) -> StateT:
-        """A successor, in a twin of the state that was expanded. Raises Misled."""
+    def find(self, state: StateT, is_wanted: Callable[[StateT], bool], place: int = 0) -> StateT:
+        """A successor, in a twin of the state among whose successors it had this place. Raises Misled."""
 
 
 class Search(Generic[StateT]):
@@ -109,7 +109,7 @@ class Search(Generic[StateT]):
             if not is_twin and vertex.parent is before and is_wanted(later := model.take(state, vertex.move)):
                 state = later
             else:
-                state, is_twin = model.find(state, is_wanted), True
+                state, is_twin = model.find(state, is_wanted, _place_of(before, vertex, weight)), True
             yield state
 
     def restore(
@@ -188,6 +188,11 @@ class Search(Generic[StateT]):
             self._expand(vertex, self.kept[vertex], fully=True)
             self.memory -= self.model.size(self.kept.pop(vertex))
         return bool(due)
+
+
+def _place_of(before: Vertex, vertex: Vertex, weight: object) -> int:
+    edges = enumerate(zip_longest(before.successors or (), before.weights))
+    return next((place for place, (end, its) in edges if end is vertex and weight in (None, its)), 0)
 
 
 def _bytes_of_edges(vertex: Vertex) -> int:

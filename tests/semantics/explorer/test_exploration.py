@@ -1,15 +1,19 @@
 import copy
 import pickle
+from itertools import pairwise
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from nets import EXAMPLES, beside
+from nets import EXAMPLES, beside, start
 
 import ainet
 from ainet.testing import families
 from ainet.testing.build import case, cell, program, rule, var
 from ainet_semantics.explorer.search.graph import Vertex, cyclic_components
+from ainet_semantics.explorer.search.survey import Survey
+from ainet_semantics.explorer.search.watchdog import Bounds
 
 BASIC = ("rounds", "persistent")
 GROWS = program(
@@ -175,3 +179,16 @@ def test_a_program_and_its_result_can_be_copied_or_sent_to_another_process(name)
     result = ainet.explore(loaded)
     assert ainet.explore(copy.deepcopy(loaded)) == ainet.explore(pickle.loads(pickle.dumps(loaded))) == result
     assert pickle.loads(pickle.dumps(result)) == result
+
+
+def test_a_path_is_retraced_with_one_move_for_each_edge():
+    """By the last edge of each state, which is seldom the one that found the next."""
+    survey = Survey.basic(start(families.workers(4)), Bounds())
+    survey.advance()
+    path = [survey.search.root]
+    while path[-1].successors:
+        path.append(path[-1].successors[-1])
+    assert any(later.parent is not before for before, later in pairwise(path))
+    with mock.patch.object(survey.model, "after", wraps=survey.model.after) as after:
+        survey.steps_along(path)
+    assert after.call_count == len(path) - 1
