@@ -16,6 +16,9 @@ from .rewriting import NEEDS_ROOM
 # The rest of a batch is left to the leader once its successors take so much.
 MOST_BYTES_OF_A_REPORT = 2**27
 
+# The same for both, so that local workers find the leader's code in the cache.
+_ENTRIES = (*Machine.entries, "pass_states", "write_notes", "list_digests")
+
 Lesson: TypeAlias = tuple[Kind, int] | tuple[Site, Sequence[Rewrite]]
 
 
@@ -34,6 +37,8 @@ class Report(NamedTuple):
 
 class Leader(Machine):
     """It reads reports in the order of their batches. `teach` is told all that an Expander must learn."""
+
+    entries = _ENTRIES
 
     def __init__(
         self, settings: Settings, check: Callable[[int], None], teach: Callable[[Lesson], None]
@@ -84,6 +89,8 @@ class Leader(Machine):
 
 class Expander(Machine):
     """It keeps what it is taught, and no state from one batch to the next."""
+
+    entries = _ENTRIES
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings._replace(most_states=2**31), lambda _: None)

@@ -28,9 +28,6 @@ _ENTRIES = (
     "site_slot",
     "find_components",
     "shortest_cycle",
-    "pass_states",
-    "write_notes",
-    "list_digests",
 )
 _BY_CELL = (
     "label",
@@ -98,11 +95,13 @@ class Settings(NamedTuple):
 class Machine:
     """`check` is told how much more memory is about to be taken. It may raise Cutoff."""
 
+    entries: tuple[str, ...] = _ENTRIES  # what none of these calls is not compiled
+
     def __init__(self, settings: Settings, check: Callable[[int], None]) -> None:
         self._check = check
         self._sites: list[tuple[int, int, int]] = []
         kernel = self._kernel = translation.blank(
-            translation.compiled(Kernel, _ENTRIES) if settings.is_compiled else Kernel
+            translation.compiled(Kernel, self.entries) if settings.is_compiled else Kernel
         )
         kernel.has_rounds, kernel.has_persistent_sets = settings.rounds, settings.persistent
         kernel.has_edges, kernel.may_sleep = settings.edges != "none", settings.edges != "all"
