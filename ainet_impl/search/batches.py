@@ -17,7 +17,7 @@ from .rewriting import NEEDS_ROOM
 MOST_BYTES_OF_A_REPORT = 2**27
 
 # The same for both, so that local workers find the leader's code in the cache.
-_ENTRIES = (*Machine.entries, "pass_states", "write_notes", "list_digests")
+_ENTRIES = (*Machine.entries, "run_with_notes", "pass_states", "write_notes", "list_digests")
 
 Lesson: TypeAlias = tuple[Kind, int] | tuple[Site, Sequence[Rewrite]]
 
@@ -85,6 +85,13 @@ class Leader(Machine):
         kernel.note_at, kernel.note_end = 0, len(kernel.notes)
         kernel.reported, kernel.fetched = len(kernel.digests) // 2 - 1, 0
         kernel.numbers = zeros("i", kernel.reported + 1)
+
+    def _run_on(self, work: int) -> None:
+        self._kernel.run_with_notes(work, self._next_pause())
+
+    def _next_pause(self) -> int:
+        """The last state to expand before this is asked again."""
+        raise NotImplementedError
 
 
 class Expander(Machine):

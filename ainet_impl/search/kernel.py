@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..native.translation import Ints, Words
 from .cycles import PARTLY
 from .reports import EDGES, HEAD, TRANSITIONS, WORK, Reports
-from .rewriting import CONFLUENT, FAULT, HALTS, NEEDS_ALL, NEEDS_ROOM, USES_LEDGER, WAITER
+from .rewriting import CONFLUENT, FAULT, HALTS, LOW_HALF, NEEDS_ALL, NEEDS_ROOM, USES_LEDGER, WAITER
 
 AT_AN_END = 5
 _MOST_WORK_OF_A_NOTE = 2**31 - 1
@@ -31,11 +31,18 @@ class Kernel(Reports):
     taken_in: Words
     closures: int
 
-    def run(self, work: int, last: int) -> None:
+    def run(self, work: int) -> None:
+        """An entry of its own, so that a search on one process compiles nothing that reads a report."""
+        self.advance(work, LOW_HALF, False)
+
+    def run_with_notes(self, work: int, last: int) -> None:
+        self.advance(work, last, True)
+
+    def advance(self, work: int, last: int, has_report: int) -> None:
         """If it stops at an end, or for the work, the net is that of the last state expanded."""
         self.stop = 0
         while self.expanded < self.states and self.expanded < last and self.work < work and not self.stop:
-            at, before, has_note = self.read_at, self.work, self.note_at < self.note_end
+            at, before, has_note = self.read_at, self.work, has_report and self.note_at < self.note_end
             if self.expanded == self.layer_end:
                 self.layer_end = self.states
             noted_work = self.notes[self.note_at + WORK] if has_note else 0

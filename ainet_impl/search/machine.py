@@ -202,7 +202,7 @@ class Machine:
         """
         kernel = self._kernel
         while kernel.work < work and kernel.expanded < kernel.states:
-            kernel.run(work, self._next_pause())
+            self._run_on(work)
             if event := self._event():
                 return event
         return False
@@ -269,9 +269,8 @@ class Machine:
     def _room(self) -> tuple[int, int]:
         return self._kernel.cell_room, self._kernel.port_room
 
-    def _next_pause(self) -> int:
-        """The last state to expand before this is asked again."""
-        return _MOST_STATES
+    def _run_on(self, work: int) -> None:
+        self._kernel.run(work)
 
     def _event(self) -> Site | bool:
         kernel = self._kernel
