@@ -56,6 +56,7 @@ class State:
         self.move: MoveName | None = None
         self.records: list[Record] = []
         self.weight: Weight | None = None
+        self.key: bytes | None = None  # if another process has worked it out
         self.asked: Cost = before.asked if before else FREE  # by all the calls on the way that it came
         self.present: int = before.present if before else -1  # as in the latest Note
         # What each cell that may have a transition was last offered; None if that may have changed.
@@ -118,6 +119,8 @@ class NetModel:
         self.start, self.watchdog, self.reductions, self.observer = start, watchdog, reductions, observer
         self.weighs = is_weighed(program)
         self.weight_at_start: Weight | None = None
+        # In place of `after` for each move of a state.
+        self.make_moves: Callable[[State, Sequence[Move]], Iterable[State]] | None = None
         self.meter: Meter = outer.meter if outer else Meter()
         self.offers: Offers = (
             outer.offers
@@ -142,6 +145,8 @@ class NetModel:
         return state
 
     def key(self, state: State) -> bytes:
+        if state.key:
+            return state.key
         if not self.reductions.symmetry:
             return state_key(state.net)
         key, has_last_join = symmetric_key(state.net)
@@ -161,6 +166,8 @@ class NetModel:
             width = len({steps[0].cells[0].name for name, steps in moves if name != "round"})
             if width >= _LEAST_WIDTH and self.meter.work << width > _PATIENCE:
                 raise TooWide
+        if self.make_moves:
+            return self.make_moves(state, moves), partly
         return (self.after(state, move) for move in moves), partly
 
     def take(self, state: State, move: MoveName) -> State:
@@ -178,8 +185,8 @@ class NetModel:
             raise Misled
         return self.after(state, (move, offered[:1]))
 
-    def find(self, state: State, is_wanted: Callable[[State], bool]) -> State:
-        for move in self._every_move(state):
+    def find(self, state: State, is_wanted: Callable[[State], bool], place: int = 0) -> State:
+        for move in self._every_move(state, place):
             if is_wanted(later := self.after(state, move)):
                 return later
         raise Misled
@@ -285,9 +292,10 @@ class NetModel:
             ]
         return moves + one_by_one(faults)
 
-    def _every_move(self, state: State) -> Iterator[Move]:
-        """The likeliest first."""
-        yield from self.moves(state, fully=False)[0]
+    def _every_move(self, state: State, place: int) -> Iterator[Move]:
+        """The likeliest first. Moves come in the order of their cells' ages, which twins mostly share."""
+        usual = self.moves(state, fully=False)[0]
+        yield from (*usual[place:], *usual[:place])
         if self.reductions.subnets and (
             summary := self.subnets.summary(state.net, state.offers, surely=True)
         ):

@@ -45,8 +45,8 @@ class Model(Protocol[StateT]):
     def take(self, state: StateT, move: Any) -> StateT:
         """Make the move of this name again."""
 
-    def find(self, state: StateT, is_wanted: Callable[[StateT], bool]) -> StateT:
-        """A successor, in a twin of the state that was expanded. Raises Misled."""
+    def find(self, state: StateT, is_wanted: Callable[[StateT], bool], place: int = 0) -> StateT:
+        """A successor, in a twin of the state among whose successors it had this place. Raises Misled."""
 
 
 class Search(Generic[StateT]):
@@ -62,6 +62,8 @@ class Search(Generic[StateT]):
         self.vertices: dict[bytes, Vertex] = {}
         self.memory = 0
         self.kept: dict[Vertex, StateT] = {}  # partly expanded, and perhaps on a cycle
+        # It is shown the states that wait, before the first of them is taken.
+        self.look_ahead: Callable[[deque[tuple[Vertex, StateT]]], None] | None = None
         self._check_states = check_states
         self._every_cycle = every_cycle
         self._queue: deque[tuple[Vertex, StateT]] = deque()
@@ -77,6 +79,8 @@ class Search(Generic[StateT]):
             self._discover(self.model.initial(), None)
         while self._queue or self._apply_cycle_proviso():
             while self._queue:
+                if self.look_ahead:
+                    self.look_ahead(self._queue)
                 vertex, state = self._queue.popleft()
                 self.memory -= self.model.size(state)
                 yield vertex, state
@@ -105,7 +109,7 @@ class Search(Generic[StateT]):
             if not is_twin and vertex.parent is before and is_wanted(later := model.take(state, vertex.move)):
                 state = later
             else:
-                state, is_twin = model.find(state, is_wanted), True
+                state, is_twin = model.find(state, is_wanted, _place_of(before, vertex, weight)), True
             yield state
 
     def restore(
@@ -184,6 +188,11 @@ class Search(Generic[StateT]):
             self._expand(vertex, self.kept[vertex], fully=True)
             self.memory -= self.model.size(self.kept.pop(vertex))
         return bool(due)
+
+
+def _place_of(before: Vertex, vertex: Vertex, weight: object) -> int:
+    edges = enumerate(zip_longest(before.successors or (), before.weights))
+    return next((place for place, (end, its) in edges if end is vertex and weight in (None, its)), 0)
 
 
 def _bytes_of_edges(vertex: Vertex) -> int:
