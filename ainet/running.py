@@ -39,18 +39,22 @@ def run(
     log: FilePath | None = None,
     max_steps: int | None = None,
     max_cells: int | None = None,
+    threads: int | None = None,
     progress: Callable[[int], None] | None = None,
     **real: Any,
 ) -> Run:
     """Follow one schedule. Calls are real, with the options of `arun`; or, with `simulate`, seeded.
 
+    `threads` is the most to reduce on; by default there is one for each core, used only while that pays.
     `progress` gets the number of interactions so far. It may raise Cutoff to end the run.
     """
     require_among("engine", engine, ENGINES)
     require_at_least(0, max_steps=max_steps or 0, max_cells=max_cells or 0)
+    _check_threads(threads, engine)
     if isinstance(program, str | os.PathLike):
         real["source"] = program
     program = load(program)
+    bounds: dict[str, Any] = {"seed": seed, "max_steps": max_steps, "max_cells": max_cells, "threads": threads}
     if not simulate and _is_real(program, real.get("inputs") or {}):
         import asyncio
 
@@ -60,7 +64,6 @@ def run(
             raise usage_error("the oracle makes no real calls", "leave out --engine, or add --simulate")
         if progress:
             real.setdefault("watch", lambda activity: progress(activity.interactions))
-        bounds: dict[str, Any] = {"seed": seed, "max_steps": max_steps, "max_cells": max_cells}
         return asyncio.run(arun(program, log=log, **bounds, **real))
     for name in (
         name for name, given in real.items() if given and (name == "inputs" or name not in _FOR_CALLS)
@@ -69,10 +72,18 @@ def run(
     require_outcomes(program)
     if log is not None:
         disk.check_not_source(log, program.source)
-    result = _run_on(engine, program, seed=seed, max_steps=max_steps, max_cells=max_cells, progress=progress)
+    result = _run_on(engine, program, progress=progress, **bounds)
     if log is not None:
         write_log(Log(fingerprint(program), result.status, result.interactions, tuple(result.entries)), log)
     return result
+
+
+def _check_threads(threads: int | None, engine: str = ENGINES[0]) -> None:
+    if threads is None:
+        return
+    require_at_least(1, threads=threads)
+    if threads > 1 and engine != ENGINES[0]:
+        raise usage_error("the oracle runs on one thread", "leave out --threads, or --engine")
 
 
 def _is_real(program: Program, inputs: Mapping[str, Any]) -> bool:
@@ -87,6 +98,7 @@ def resume(log: FilePath, **options: Any) -> RealRun:
 
     from .durable.runs import aresume
 
+    _check_threads(options.get("threads"))
     return asyncio.run(aresume(log, **options))
 
 
@@ -97,12 +109,14 @@ def replay(
     engine: str = ENGINES[0],
     seed: int = 0,
     max_cells: int | None = None,
+    threads: int | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> Run:
     """Reproduce a logged run under the schedule of `seed`. Raises ReplayError if it is not this program's."""
     require_among("engine", engine, ENGINES)
     require_at_least(0, max_cells=max_cells or 0)
-    bounds: dict[str, Any] = {"seed": seed, "max_cells": max_cells, "progress": progress}
+    _check_threads(threads, engine)
+    bounds: dict[str, Any] = {"seed": seed, "max_cells": max_cells, "threads": threads, "progress": progress}
     return reproduce(load(program), _read_either_log(log), engine, **bounds)
 
 
@@ -129,13 +143,13 @@ def _read_either_log(path: FilePath) -> Log:
         return journal.read().log
 
 
-def _run_on(engine: str, program: Program, **options: Any) -> Run:
+def _run_on(engine: str, program: Program, threads: int | None = None, **options: Any) -> Run:
     if engine == "oracle":
         return oracle.run(program, **options)
     from ainet_impl.engine import Engine
 
     with no_cycle_collection():
-        result = Engine(program, **options).run()
+        result = Engine(program, threads=threads, **options).run()
         if result.status in FAULTS:
             return structs.replace(result, explanation=oracle.explain_ending(program, result.net))
     return result

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Callable
+from operator import attrgetter
 from time import monotonic
 
 from ainet_semantics.ir import document
@@ -25,6 +26,7 @@ from .machine.readback import Readback
 from .machine.snapshots import Snapshot
 from .machine.status import status_of
 from .machine.waiting import Waiting
+from .native.threads.pacing import Pacing, Tuning
 from .native.tier import NativeTier
 from .words import PORT, TAG_BITS, TAG_MASK, WAIT
 
@@ -40,13 +42,15 @@ _TURN = 64  # steps in Python, before machine code gets its turn
 _WORK_BETWEEN_CHECKS = 1_024
 _SECONDS_BETWEEN_LOOKS = 0.05  # for steps that are slow or make many cells
 _CHOOSERS = ("Select", "Amb", WATCH.name)
+_NAME = attrgetter("name")
 _OBJECT_BYTES = 550  # of a waiter or a log entry, as measured
 
 
 class Engine:
     """Calls are answered from their `outcomes` by seed or, given a log, as the log says.
 
-    Rules are compiled after `warm_up` steps in Python, which is about when compiling starts to pay.
+    Rules are compiled after `warm_up` steps in Python, which is about when compiling starts to pay. They run on
+    at most `threads` threads, or by default on as many as there are cores, while that pays by the `tuning`.
     """
 
     def __init__(
@@ -59,6 +63,8 @@ class Engine:
         progress: Callable[[int], None] | None = None,
         log: Log | None = None,
         warm_up: int = WARM_UP,
+        threads: int | None = None,
+        tuning: Tuning | None = None,
     ) -> None:
         self.program = program
         self.interactions = 0
@@ -68,7 +74,7 @@ class Engine:
         self.interpreter = Interpreter(program, self.cells, self._count_step)
         self.accounts = Accounts(program)
         self.waiting = Waiting(self.cells, self.accounts, self._count_step)
-        self.native = NativeTier(program, self.cells, warm_up)
+        self.native = NativeTier(program, self.cells, warm_up, Pacing(threads, tuning))
         self._heap = self.cells.heap
         self._stuck: list[tuple[int, int]] = []
         self._handed_back: list[tuple[int, int]] = []  # by machine code, for Python to fire
@@ -83,6 +89,7 @@ class Engine:
         self._progress = progress
         self._next_look = 0.0
         self._answered_size = 0
+        self._left_undecided = 0  # by the last decision; the waiters after those are new
         self._work_since_check = _WORK_BETWEEN_CHECKS
         self._turns = Turns(_WORK_BETWEEN_CHECKS)
         self._interface = self._heap.allocate(len(program.document.net.free) or 1)
@@ -228,15 +235,22 @@ class Engine:
         undecided = self.waiting.undecided
         if released := self._decider.released():
             self.waiting.queue(released)
+        if self._may_have_used_threads and len(undecided) > self._left_undecided + 1:
+            undecided[self._left_undecided :] = sorted(undecided[self._left_undecided :], key=_NAME)
         while undecided:
             index = int(self._chance.random() * len(undecided))
             undecided[index], undecided[-1] = undecided[-1], undecided[index]
             waiter = undecided.pop()
-            waiter.queued = False
+            waiter.queued, self._left_undecided = False, len(undecided)
             if entry := self._carry_out(waiter):
                 self.entries.append(entry)
                 return True
         return False
+
+    @property
+    def _may_have_used_threads(self) -> bool:
+        """From then on a seed picks by name and port, since the order of arrival is the threads' doing."""
+        return self.interactions >= self.native.pacing.tuning.first_try
 
     def _carry_out(self, waiter: Waiter) -> Entry | None:
         decider, waiting = self._decider, self.waiting
@@ -258,6 +272,8 @@ class Engine:
                 return None
             waiting.cancel_scope(waiter)
             return cancellation
+        if self._may_have_used_threads and isinstance(decider, Simulation):
+            waiter.arrived.sort()
         if choice := decider.choice(waiter):
             waiting.decide(waiter, choice.winner)
         return choice

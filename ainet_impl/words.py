@@ -29,6 +29,9 @@ NAME_FIELDS = 2
 HALF_NAME_BITS = 32
 
 # Word 0 is always 0, so that a free list may be followed past its end.
+# The rest are offsets in an *arena*, where a worker keeps track of its memory. The first starts the heap.
+MAIN = 0
+NEXT_ARENA = 1
 TOP = 2  # the first word never handed out
 LIMIT = 3
 COUNTER = 4
@@ -39,5 +42,7 @@ REFILL_SIZE = 7
 FREE_LISTS = 8
 CURSORS = 128
 CREDITS = 200
+SCRATCH = CREDITS  # no node has size 0
 LARGEST_EXACT_SIZE = 64
-FIRST_NODE = 272
+ARENA_SIZE = 272
+FIRST_NODE = ARENA_SIZE

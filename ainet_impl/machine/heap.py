@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ..words import (
+    ARENA_SIZE,
     CURSORS,
     FIRST_NODE,
     FREE_LISTS,
     LARGEST_EXACT_SIZE,
     LIMIT,
+    MAIN,
+    NEXT_ARENA,
     PORT,
     TAG_BITS,
     TAG_MASK,
@@ -19,6 +22,7 @@ from ..words import (
 )
 
 _GROWTH_STEP = bytes(8 * 2**13)
+_APART = 16  # words that keep what two threads write off one pair of cache lines
 
 
 class Heap:
@@ -27,15 +31,16 @@ class Heap:
         self.words[TOP], self.words[LIMIT] = FIRST_NODE, len(self.words)
         self.pairs: list[tuple[int, int]] = []  # wires between two principal ports, still to be looked at
         self.cells = 0  # immediates and waiters too
-        self.refill: Callable[[int], None] | None = None  # once machine code runs, it finds the free nodes
+        # Once machine code runs, it finds the free nodes of a size for an arena.
+        self.refill: Callable[[int, int], None] | None = None
 
-    def allocate(self, size: int) -> int:
+    def allocate(self, size: int, arena: int = MAIN) -> int:
         words = self.words
-        head = FREE_LISTS + size
+        head = arena + FREE_LISTS + size
         if size > LARGEST_EXACT_SIZE:
             head, size = _size_class(size)
         while self.refill and not words[head] and size <= LARGEST_EXACT_SIZE:
-            self.refill(size)
+            self.refill(size, arena)
         if node := words[head]:
             words[head] = words[node]
             return node
@@ -45,8 +50,8 @@ class Heap:
         words[TOP] = node + size
         return node
 
-    def release(self, node: int, size: int) -> None:
-        head = FREE_LISTS + size
+    def release(self, node: int, size: int, arena: int = MAIN) -> None:
+        head = arena + FREE_LISTS + size
         if size > LARGEST_EXACT_SIZE:
             head, size = _size_class(size)
             self._blank(node, size)  # its next cell may be smaller, and leave old terms in the rest
@@ -62,6 +67,18 @@ class Heap:
                 words.frombytes(_GROWTH_STEP)
             words[LIMIT] = len(words)
 
+    def set_aside(self, size: int) -> int:
+        """The first of so many words that were never handed out."""
+        self.reserve(size)
+        self.words[TOP] += size
+        return self.words[TOP] - size
+
+    def arena_after(self, arena: int) -> int:
+        """A new one, with no memory, if there is none yet."""
+        if not self.words[arena + NEXT_ARENA]:
+            self.words[arena + NEXT_ARENA] = self.set_aside(ARENA_SIZE + 2 * _APART) + _APART
+        return self.words[arena + NEXT_ARENA]
+
     def link(self, one: int, other: int) -> None:
         """Join two ends of wires."""
         one_tag, other_tag = one & TAG_MASK, other & TAG_MASK
@@ -75,21 +92,28 @@ class Heap:
 
     def blank_free_nodes(self) -> None:
         """So that a scan of the heap meets no term or value of a cell that has gone. The links stay."""
-        for size in range(2, LARGEST_EXACT_SIZE + 1):
-            node = self.words[FREE_LISTS + size]
-            while node:
-                self._blank(node + 1, size - 1)
-                node = self.words[node]
+        for arena in self._arenas():
+            for size in range(2, LARGEST_EXACT_SIZE + 1):
+                node = self.words[arena + FREE_LISTS + size]
+                while node:
+                    self._blank(node + 1, size - 1)
+                    node = self.words[node]
 
     def forget_free_lists(self) -> None:
-        """Blank the links too, since some look like terms."""
-        for head in range(FREE_LISTS, CURSORS):
-            node = self.words[head]
-            while node:
-                following = self.words[node]
-                self.words[node] = 0
-                node = following
-            self.words[head] = 0
+        """Blank the links too, and the arenas that lie among the nodes, since some words look like terms."""
+        for arena in list(self._arenas()):
+            for head in range(arena + FREE_LISTS, arena + CURSORS):
+                node = head
+                while node:
+                    self.words[node], node = 0, self.words[node]
+            if arena != MAIN:
+                self._blank(arena, ARENA_SIZE)
+        self.words[NEXT_ARENA] = 0
+
+    def _arenas(self) -> Iterator[int]:
+        yield (arena := MAIN)
+        while arena := self.words[arena + NEXT_ARENA]:
+            yield arena
 
     def _blank(self, start: int, size: int) -> None:
         self.words[start : start + size] = array("q", bytes(8 * size))

@@ -10,6 +10,7 @@ from typing import TypeAlias
 Operand: TypeAlias = str | int
 """A register's name, or a constant. Everything is a 64-bit word, but for conditions."""
 
+_PARAMETERS = ("%heap", "%arena", "%stack", "%deferred")
 _OVERFLOWING = ("sadd", "ssub", "smul")
 PRELUDE = "\n".join(
     [
@@ -22,12 +23,11 @@ PRELUDE = "\n".join(
 
 
 class Function:
-    """Every function takes the heap, the stack of pairs, and the buffer of pairs left to Python."""
+    """Every function takes the heap, and a worker's arena, stack of pairs and buffer of those left to Python."""
 
     def __init__(self, name: str) -> None:
-        self._head = [
-            f"define i64 @{name}(ptr noalias %heap, ptr noalias %stack, ptr noalias %deferred) nounwind {{"
-        ]
+        parameters = ", ".join(f"ptr noalias {each}" for each in _PARAMETERS)
+        self._head = [f"define i64 @{name}({parameters}) nounwind {{"]
         self._lines: list[str] = []
         self._numbers = count()
 
@@ -45,6 +45,17 @@ class Function:
 
     def set(self, place: str, value: Operand) -> None:
         self._lines.append(f"store i64 {value}, ptr {place}")
+
+    def acquire(self, place: str) -> str:
+        """What another thread did before it released this value is over."""
+        return self._value(f"load atomic i64, ptr {place} acquire, align 8")
+
+    def release(self, place: str, value: Operand) -> None:
+        self._lines.append(f"store atomic i64 {value}, ptr {place} release, align 8")
+
+    def own(self, index: Operand, offset: int = 0) -> str:
+        """The place of a word in the worker's arena."""
+        return self.word(index, offset, "%arena")
 
     def word(self, index: Operand, offset: int = 0, array: str = "%heap") -> str:
         """The place of a word in an array."""
@@ -69,11 +80,11 @@ class Function:
     def logic(self, instruction: str, left: str, right: str) -> str:
         return self._value(f"{instruction} i1 {left}, {right}")
 
-    def select(self, condition: str, yes: Operand, no: Operand) -> str:
-        return self._value(f"select i1 {condition}, i64 {yes}, i64 {no}")
+    def select(self, condition: str, yes: Operand, no: Operand, sort: str = "i64") -> str:
+        return self._value(f"select i1 {condition}, {sort} {yes}, {sort} {no}")
 
     def call(self, name: str) -> str:
-        return self._value(f"call i64 @{name}(ptr %heap, ptr %stack, ptr %deferred)")
+        return self._value(f"call i64 @{name}({', '.join(f'ptr {each}' for each in _PARAMETERS)})")
 
     def label(self) -> str:
         return f"b{next(self._numbers)}"

@@ -53,7 +53,7 @@ class Frame:
         self._saved = {COUNTER: self.counter, STACK_SIZE: self._stack_size}
         self._saved |= {FREE_LISTS + size: head for size, head in self.free_lists.items()}
         for index, variable in self._saved.items():
-            code.set(variable, code.get(code.word(index)))
+            code.set(variable, code.get(code.own(index)))
         code.jump(self.pop)
 
     def tag(self, term: Term) -> Operand:
@@ -146,7 +146,7 @@ class Frame:
         if has_others:
             code.set(code.word(code.get(self._stack_size), 0, "%stack"), code.get(self._left))
             code.set(code.word(code.get(self._stack_size), 1, "%stack"), code.get(self._right))
-            code.set(code.word(STACK_SIZE), code.get(self._stack_size))
+            code.set(code.own(STACK_SIZE), code.get(self._stack_size))
             code.set(self._result, owner := code.call("route"))
             code.escape(code.compare("eq", owner, STOP), self.defer)
             code.set(self._stack_size, code.compute("add", code.get(self._stack_size), 2))
@@ -156,7 +156,7 @@ class Frame:
         code = self.code
         code.start(self.defer)
         size = self._append(
-            "%deferred", code.word(DEFERRED_SIZE), code.get(self._left), code.get(self._right)
+            "%deferred", code.own(DEFERRED_SIZE), code.get(self._left), code.get(self._right)
         )
         code.set(self._result, STOP)
         code.branch(code.compare("eq", size, 2 * DEFERRED_PAIRS), self._leave, self.pop)
@@ -165,10 +165,10 @@ class Frame:
         """Add to a free list, and try the pair again."""
         code, head = self.code, self.free_lists[size]
         code.start(self.refills[size])
-        code.set(code.word(FREE_LISTS + size), code.get(head))
-        code.set(code.word(REFILL_SIZE), size)
+        code.set(code.own(FREE_LISTS + size), code.get(head))
+        code.set(code.own(REFILL_SIZE), size)
         has_room = code.compare("ne", code.call("refill"), 0)
-        code.set(head, code.get(code.word(FREE_LISTS + size)))
+        code.set(head, code.get(code.own(FREE_LISTS + size)))
         code.branch(has_room, self._dispatch, self.suspend)
 
     def _emit_exits(self) -> None:
@@ -179,5 +179,5 @@ class Frame:
         code.jump(self._leave)
         code.start(self._leave)
         for index, variable in self._saved.items():
-            code.set(code.word(index), code.get(variable))
+            code.set(code.own(index), code.get(variable))
         code.give_back(code.get(self._result))

@@ -74,7 +74,7 @@ def _route(groups: Sequence[Sequence[Plan]]) -> str:
         for left, right, _ in group:
             partners[left.tag][right.tag] = partners[right.tag][left.tag] = answers[owner]
     labels = {tag: code.label() for tag in partners}
-    top = code.get(code.word(STACK_SIZE))
+    top = code.get(code.own(STACK_SIZE))
     one, other = (code.compute("and", code.get(code.word(top, side, "%stack")), TAG_MASK) for side in (0, 1))
     code.switch(one, labels, answers[STOP])
     for tag, label in labels.items():

@@ -12,11 +12,12 @@ from ..rules import names
 from ..rules.formulas import Apply, Field, Formula
 from ..rules.kinds import Kind
 from ..rules.plans import FIRST_NEW, Branch, NewCell, Plan
-from ..words import DEAD, HALF_NAME_BITS, IMMEDIATE_BITS, INTEGER, LARGEST_EXACT_SIZE, PORT, TAG_BITS, WAIT
+from ..words import HALF_NAME_BITS, IMMEDIATE_BITS, INTEGER, LARGEST_EXACT_SIZE, PORT, TAG_BITS, WAIT
 from .arithmetic import NATIVE_OPERATORS, Arithmetic, Computed, Integer, Word
 from .assembly import Operand
 from .frame import Frame, Term
 from .layout import Layout, lay_out, rewrites_a_list
+from .refill import mark_dead
 
 MOST_CELLS = 64
 MOST_BRANCHES = 64
@@ -222,8 +223,7 @@ class RuleCode:
     def _release(self, side: int, branch: Branch) -> None:
         code, kind, node = self._code, self._kinds[side], self._old[side]
         if rewrites_a_list(kind, branch, self._actors):
-            for offset in range(kind.size):  # its fields too, or they would keep their values alive
-                code.set(code.word(node, offset), DEAD)
+            mark_dead(code, node, kind.size)
         elif kind.size:
             head = self._frame.free_lists[kind.size]
             code.set(code.word(node), code.get(head))

@@ -1,0 +1,113 @@
+"""When threads pay. All is counted in steps of machine code, of which a core takes about 400 in a microsecond.
+
+Threads have a purse. Every step adds a little to it and every step that they save adds more; sharing out the
+work is paid from it. When it is empty the run goes on with one thread, for twice as long as last time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ..worker import SLICE
+
+MOST_THREADS = 64
+MOST_THREADS_BY_DEFAULT = 8  # every round stops them all, so more gain little
+
+
+class Tuning(NamedTuple):
+    first_try: int = 2**23  # steps on one thread before more are tried
+    longest_wait: int = 2**28  # between two tries
+    risk: float = 1 / 32  # the share of a run that tries may waste
+    risk_if_asked: float = 1 / 8  # when a number of threads is given
+    stake: float = 1 / 4  # the share of a gain that may be spent again
+    first_purse: int = 2**20
+    fullest_purse: int = 2**27
+    slice: int = SLICE  # steps between two looks at whether the round is over
+    most_slices: int = 32  # in a round
+    most_stolen: int = 16  # pairs at a time
+    light: int = 128  # words: a pair is stolen if it has no more, or if threads stay short of work
+    most_shortfalls: int = 12  # rounds in a row
+    round_cost: int = 60_000
+    bridge_cost: int = 4_000  # to make one and take it away
+    look_cost: int = 100  # at one end of a bridge
+    word_cost: int = 200  # to weigh or move one, in Python
+    compiled_word_cost: int = 2
+    compile_cost: int = 2**25  # of the mover
+
+
+class Pacing:
+    def __init__(self, threads: int | None, tuning: Tuning | None = None) -> None:
+        if threads is not None and (type(threads) is not int or threads < 1):
+            raise ValueError(f"`threads` cannot be {threads!r}: give a whole number of at least 1")
+        self.tuning = tuning = tuning or Tuning()
+        self.is_trying = False
+        self.tries = self.rounds = 0
+        self.saved = self.spent = 0  # steps that ran beside a round's longest, and what that has cost
+        self.purse: float = tuning.first_purse
+        self._asked = threads
+        self._risk = tuning.risk if threads is None else tuning.risk_if_asked
+        self._wait = self._last_wait = tuning.first_try
+        self._profit_before = 0
+        self._shortfalls = 0  # rounds in a row in which a thread had little or nothing to do
+
+    @cached_property
+    def threads(self) -> int:
+        if self._asked:
+            return min(self._asked, MOST_THREADS)
+        from .cores import usable_cores
+
+        return min(usable_cores(), MOST_THREADS_BY_DEFAULT)
+
+    @property
+    def least_slices(self) -> int:
+        """A round ends when a thread is out of work; but the less there was to steal, the later."""
+        return 1 << self._shortfalls // 3
+
+    def heaviest_to_steal(self, word_cost: int) -> int:
+        """Light pairs come first, since they cost next to nothing to move."""
+        return min(self.tuning.light << 2 * max(0, self._shortfalls - 2), self.affordable(word_cost))
+
+    def affordable(self, word_cost: int) -> int:
+        """Words to weigh and move."""
+        return max(self.tuning.light, int(self.purse) // (4 * word_cost + 1))
+
+    def wants_threads(self, pairs: int) -> bool:
+        return self.is_trying or (self._wait <= 0 and pairs > 1 and self.purse >= 0 and self.threads > 1)
+
+    def note_steps_alone(self, steps: int) -> None:
+        self._wait -= steps
+        self._earn(steps * self._risk)
+
+    def begin(self) -> None:
+        self.is_trying, self._shortfalls = True, 0
+        self.tries += 1
+        self._profit_before = self.saved - self.spent
+
+    def charge(self, steps: int) -> None:
+        self.purse -= steps
+        self.spent += steps
+
+    def note_round(self, steps: Sequence[int]) -> bool:
+        """Given the steps of each thread that had work: whether another round is worth it."""
+        tuning, saved = self.tuning, sum(steps) - max(steps)
+        self.rounds += 1
+        self.saved += saved
+        self.charge(tuning.round_cost)
+        # A round's own cost is met in full, so that a small but steady gain keeps the threads going.
+        met = min(saved, tuning.round_cost)
+        self._earn(max(steps) * self._risk + met + (saved - met) * tuning.stake)
+        fell_short = len(steps) < self.threads or min(steps) < tuning.slice
+        self._shortfalls = min(self._shortfalls + 1, tuning.most_shortfalls) if fell_short else 0
+        return self.purse >= 0 and (saved > tuning.round_cost or self._shortfalls < tuning.most_shortfalls)
+
+    def end(self) -> None:
+        self.is_trying = False
+        if self.saved - self.spent > self._profit_before:
+            self._wait = self._last_wait = min(self.tuning.first_try, 4 * self.tuning.slice)
+        else:
+            self._wait = self._last_wait = min(2 * self._last_wait, self.tuning.longest_wait)
+
+    def _earn(self, steps: float) -> None:
+        self.purse = min(self.purse + steps, self.tuning.fullest_purse)
