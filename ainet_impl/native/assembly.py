@@ -10,7 +10,7 @@ from typing import TypeAlias
 Operand: TypeAlias = str | int
 """A register's name, or a constant. Everything is a 64-bit word, but for conditions."""
 
-_PARAMETERS = ("%heap", "%arena", "%stack", "%deferred")
+_WORKERS_ARRAYS = ("%heap", "%arena", "%stack", "%deferred")
 _OVERFLOWING = ("sadd", "ssub", "smul")
 PRELUDE = "\n".join(
     [
@@ -23,11 +23,11 @@ PRELUDE = "\n".join(
 
 
 class Function:
-    """Every function takes the heap, and a worker's arena, stack of pairs and buffer of those left to Python."""
+    """By default it takes the heap, and a worker's arena, stack of pairs and buffer of those left to Python."""
 
-    def __init__(self, name: str) -> None:
-        parameters = ", ".join(f"ptr noalias {each}" for each in _PARAMETERS)
-        self._head = [f"define i64 @{name}({parameters}) nounwind {{"]
+    def __init__(self, name: str, arrays: Iterable[str] = _WORKERS_ARRAYS, numbers: Iterable[str] = ()) -> None:
+        parameters = [*(f"ptr noalias {each}" for each in arrays), *(f"i64 {each}" for each in numbers)]
+        self._head = [f"define i64 @{name}({', '.join(parameters)}) nounwind {{"]
         self._lines: list[str] = []
         self._numbers = count()
 
@@ -45,6 +45,11 @@ class Function:
 
     def set(self, place: str, value: Operand) -> None:
         self._lines.append(f"store i64 {value}, ptr {place}")
+
+    def add_to(self, place: str, amount: Operand) -> str:
+        """Returns the sum."""
+        self.set(place, total := self.compute("add", self.get(place), amount))
+        return total
 
     def acquire(self, place: str) -> str:
         """What another thread did before it released this value is over."""
@@ -83,8 +88,8 @@ class Function:
     def select(self, condition: str, yes: Operand, no: Operand, sort: str = "i64") -> str:
         return self._value(f"select i1 {condition}, {sort} {yes}, {sort} {no}")
 
-    def call(self, name: str) -> str:
-        return self._value(f"call i64 @{name}({', '.join(f'ptr {each}' for each in _PARAMETERS)})")
+    def call(self, name: str, stack: str = "%stack") -> str:
+        return self._value(f"call i64 @{name}(ptr %heap, ptr %arena, ptr {stack}, ptr %deferred)")
 
     def label(self) -> str:
         return f"b{next(self._numbers)}"

@@ -72,7 +72,7 @@ def compiled(cls: type[T], entries: tuple[str, ...]) -> type[T]:
     from .compiler import Library
 
     fields = _fields(cls)
-    key = "\n".join([*entries, *sources(cls), *_constants(cls), inspect.getsource(sys.modules[__name__])])
+    key = "\n".join([*entries, *sources(cls), inspect.getsource(sys.modules[__name__])])
     library = Library(key, lambda: "\n".join(_assembly(cls, entries)), thorough=True)
     arrays = [(index, name) for index, (name, kind) in enumerate(fields.items()) if kind in _ARRAYS]
 
@@ -105,12 +105,6 @@ def _fields(cls: type) -> dict[str, str]:
     return {
         name: kind for each in reversed(cls.__mro__) for name, kind in inspect.get_annotations(each).items()
     }
-
-
-def _constants(cls: type) -> list[str]:
-    """Some are imported, so the class's source does not stand for them."""
-    modules = (vars(sys.modules[each.__module__]) for each in cls.__mro__[:-1])
-    return [f"{name} {value}" for names in modules for name, value in names.items() if type(value) is int]
 
 
 def _assembly(cls: type, entries: Iterable[str]) -> Iterator[str]:

@@ -61,7 +61,7 @@ class Worker:
         for depth in (*depths, self.pairs):
             kept += self._stack[start : 2 * depth]
             start = 2 * depth + 2
-        self._stack[: len(kept)], self._words[self._size] = kept, len(kept)
+        self._replace_stack(kept)
 
     def take_all(self) -> list[Pair]:
         return self._take(self._stack, self._size)
@@ -74,7 +74,7 @@ class Worker:
         """Enough for the refill that ended the last slice, if one did. The heap may move."""
         _reserve(self._heap, self.arena, 4 * chunk_words(max(4, self._words[self.arena + REFILL_SIZE])))
 
-    def run(self, reducer: Reducer, fuel: int, cells: int) -> tuple[int, int, bool]:
+    def run(self, reducer: Reducer, fuel: int, cells: int, *, breadth_first: bool = False) -> tuple[int, int, bool]:
         """The steps taken, the change in `cells`, and whether it can go on as it is.
 
         It writes only to what is this worker's, so others may run meanwhile.
@@ -84,9 +84,12 @@ class Worker:
         fuel = min(fuel, ((len(self._stack) - size) // 2 - 2) // reducer.most_pushes)
         words[arena + COUNTER] = (fuel - 1) * STEP + STEP // 2
         heap = words.buffer_info()[0]
-        reducer.code.reduce(
-            heap, heap + 8 * arena, self._stack.buffer_info()[0], self._deferred.buffer_info()[0]
-        )
+        arguments = heap, heap + 8 * arena, self._stack.buffer_info()[0], self._deferred.buffer_info()[0]
+        if breadth_first:
+            start = reducer.code.spread(*arguments)
+            self._replace_stack(self._stack[start : words[self._size]])
+        else:
+            reducer.code.reduce(*arguments)
         fuel_left, growth = divmod(words[arena + COUNTER], STEP)
         steps = fuel - 1 - fuel_left
         growth -= STEP // 2
@@ -101,10 +104,12 @@ class Worker:
         return list(zip(terms[0:size:2], terms[1:size:2], strict=True)) if size else []
 
     def _turn_stack_over(self) -> None:
-        size = self._words[self._size]
-        turned = self._stack[:size]
+        turned = self._stack[: self._words[self._size]]
         turned.reverse()
-        self._stack[:size] = turned
+        self._replace_stack(turned)
+
+    def _replace_stack(self, terms: array[int]) -> None:
+        self._stack[: len(terms)], self._words[self._size] = terms, len(terms)
 
     def _reserve_stack(self) -> int:
         size = self._words[self._size]

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...machine.cells import Cells
-from ...words import REFILL_SIZE, TAG_MASK, WAIT
+from ...words import FREE_LISTS, REFILL_SIZE, TAG_MASK, WAIT
 from ..worker import Pair, Reducer, Worker
-from .mover import Mover
 from .pacing import Pacing
 from .partition import Partition, pairs_of, terms_of
 from .pool import Pool
+from .trees import Trees
+
+_FREE_NODES_KEPT = 2**16  # of each size, when another worker takes the rest
 
 
 class _Round:
@@ -22,13 +24,17 @@ class _Round:
         self.done: dict[Worker, tuple[int, int]] = {}  # steps, and the change in cells
         self._reducer, self._fuel, self._cells, self._is_over = reducer, fuel, cells, is_over
         self._tuning, self._least_slices = pacing.tuning, pacing.least_slices
+        self._breadth = pacing.breadth
 
     def work(self, worker: Worker) -> None:
         steps = growth = 0
+        breadth = max(0, self._breadth - worker.pairs)
         try:
-            for slices in range(1, self._tuning.most_slices + 1):
-                fuel = min(self._tuning.slice, self._fuel - steps)
-                taken, grown, can_go_on = worker.run(self._reducer, fuel, self._cells + growth)
+            for slices in range(0 if breadth else 1, self._tuning.most_slices + 1):
+                fuel = min(self._tuning.slice if slices else breadth, self._fuel - steps)
+                taken, grown, can_go_on = worker.run(
+                    self._reducer, fuel, self._cells + growth, breadth_first=not slices
+                )
                 steps, growth = steps + taken, growth + grown
                 if not can_go_on or steps == self._fuel or (self._is_over and slices >= self._least_slices):
                     break
@@ -37,12 +43,12 @@ class _Round:
 
 
 class Crew:
-    def __init__(self, cells: Cells, main: Worker, pacing: Pacing) -> None:
+    def __init__(self, cells: Cells, main: Worker, reducer: Reducer, pacing: Pacing) -> None:
         self.workers = [main]
         self.steps: Counter[int] = Counter()  # by arena
         self.stolen = 0
-        self.mover = Mover(cells, pacing)
-        self.partition = Partition(cells.heap, main, self.mover, pacing)
+        self._trees = Trees(cells, reducer, pacing)
+        self.partition = Partition(cells.heap, main, self._trees, pacing)
         self._heap, self._main, self._pacing = cells.heap, main, pacing
         self._pool = Pool()
 
@@ -57,11 +63,10 @@ class Crew:
         for helper in self.workers[1:]:
             terms = terms_of(helper.take_deferred())
             if terms and pays:
-                weight = self.mover.weigh(terms, self._pacing.affordable(self.mover.word_cost))
-                if weight is None:
-                    pays = False
+                if found := self._trees.survey(terms, self._pacing.affordable):
+                    terms = self.partition.transfer(terms, found.loose, helper, self._main)
                 else:
-                    terms = self.partition.transfer(terms, weight, helper, self._main)
+                    pays = False
             deferred += pairs_of(terms)
         if not (pays and self.partition.settle() and any(worker.pairs for worker in self.workers)):
             self.disband()
@@ -76,7 +81,9 @@ class Crew:
 
     def _reduce(self, reducer: Reducer, fuel: int) -> list[int]:
         busy = [worker for worker in self.workers if worker.pairs]
-        self._provide_memory(busy)
+        for worker in reversed(busy):  # the main worker last, since the others' memory comes out of its own
+            if not self._borrow_free_nodes(reducer, worker):
+                worker.reserve_memory()
         has_idle = len(busy) < self._pacing.threads
         current = _Round(reducer, self._pacing, fuel // len(busy), self._heap.cells, is_over=has_idle)
         self._pool.run([partial(current.work, worker) for worker in busy])
@@ -85,14 +92,18 @@ class Crew:
             self._heap.cells += growth
         return [steps for steps, _ in current.done.values()]
 
-    def _provide_memory(self, busy: Sequence[Worker]) -> None:
-        """The main worker comes last, since the others' memory is taken from what it has in reserve."""
-        for worker in reversed(busy):
-            # Each try leaves the helpers' cells to the main worker, which would come to hoard their nodes.
-            size = self._heap.words[worker.arena + REFILL_SIZE]
-            if size and worker is not self._main and self._pacing.tries > 1:
-                self.mover.lend_free_nodes(size, worker.arena)
-            worker.reserve_memory()
+    def _borrow_free_nodes(self, reducer: Reducer, worker: Worker) -> bool:
+        """If it has run out. A worker that frees what another makes would otherwise hoard them."""
+        words = self._heap.words
+        size = words[worker.arena + REFILL_SIZE]
+        if not size or words[worker.arena + FREE_LISTS + size]:
+            return False
+        for other in self.workers:
+            last = reducer.code.follow(words.buffer_info()[0], other.arena + FREE_LISTS + size, _FREE_NODES_KEPT)
+            if last and words[last]:
+                words[worker.arena + FREE_LISTS + size], words[last] = words[last], 0
+                return True
+        return False
 
     def _share_work(self) -> None:
         for number in range(self._pacing.threads):
@@ -106,23 +117,23 @@ class Crew:
                 self.workers.append(Worker(self._heap, self._heap.arena_after(self.workers[-1].arena)))
             self._steal(loot, victim, self.workers[number])
 
-    def _loot(self, victim: Worker) -> dict[int, int]:
-        """Pairs from all over its stack, since turning that over hides the oldest: their weights, by depth."""
+    def _loot(self, victim: Worker) -> dict[int, list[int]]:
+        """Pairs from all over its stack, since turning that over hides the oldest: their loose slots, by depth."""
         stride = max(2, victim.pairs // self._pacing.tuning.most_stolen)
         depths = range(0, victim.pairs - 1, stride)
-        most = self._pacing.heaviest_to_steal(self.mover.word_cost * len(depths))
         loot = {}
         for depth in depths:
             pair = victim.pair_at(depth)
             has_waiter = WAIT in (pair[0] & TAG_MASK, pair[1] & TAG_MASK)
-            if not has_waiter and (weight := self.mover.weigh(pair, most)) is not None:
-                loot[depth] = weight
+            if not has_waiter and (found := self._trees.survey(pair, self._pacing.heaviest_to_steal)):
+                loot[depth] = found.loose
         return loot
 
-    def _steal(self, loot: dict[int, int], victim: Worker, thief: Worker) -> None:
+    def _steal(self, loot: dict[int, list[int]], victim: Worker, thief: Worker) -> None:
         terms = terms_of(map(victim.pair_at, loot))
-        self._pacing.charge(victim.pairs * self._pacing.tuning.compiled_word_cost)
+        loose = [slot for slots in loot.values() for slot in slots]
+        self._pacing.charge(victim.pairs)
         victim.remove(loot)
-        for pair in pairs_of(self.partition.transfer(terms, sum(loot.values()), victim, thief)):
+        for pair in pairs_of(self.partition.transfer(terms, loose, victim, thief)):
             thief.push(*pair)
         self.stolen += len(loot)

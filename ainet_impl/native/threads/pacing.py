@@ -19,22 +19,28 @@ MOST_THREADS_BY_DEFAULT = 8  # every round stops them all, so more gain little
 class Tuning(NamedTuple):
     first_try: int = 2**23  # steps on one thread before more are tried
     longest_wait: int = 2**28  # between two tries
-    risk: float = 1 / 32  # the share of a run that tries may waste
-    risk_if_asked: float = 1 / 8  # when a number of threads is given
+    risk: float = 1 / 128  # the share of a run that tries may waste
+    risk_if_asked: float = 1 / 16  # when a number of threads is given
     stake: float = 1 / 4  # the share of a gain that may be spent again
     first_purse: int = 2**20
     fullest_purse: int = 2**27
     slice: int = SLICE  # steps between two looks at whether the round is over
     most_slices: int = 32  # in a round
+    least_breadth: int = 128  # steps taken breadth first, when threads are short of work
+    most_breadth: int = 4_096
     most_stolen: int = 16  # pairs at a time
-    light: int = 128  # words: a pair is stolen if it has no more, or if threads stay short of work
+    most_copied: int = 32  # cells of a tree that changes hands, after its root
+    light: int = 1_024  # slots: a pair is stolen if it has no more, or if threads stay short of work
     most_shortfalls: int = 12  # rounds in a row
+    first_short: int = 0
     round_cost: int = 60_000
     bridge_cost: int = 4_000  # to make one and take it away
     look_cost: int = 100  # at one end of a bridge
-    word_cost: int = 200  # to weigh or move one, in Python
-    compiled_word_cost: int = 2
-    compile_cost: int = 2**25  # of the mover
+    survey_cost: int = 1_200
+    slot_cost: float = 0.5  # in a survey
+    copy_cost: int = 800  # of a cell
+    esc: int = 3
+    decay: int = 100
 
 
 class Pacing:
@@ -65,13 +71,21 @@ class Pacing:
         """A round ends when a thread is out of work; but the less there was to steal, the later."""
         return 1 << self._shortfalls // 3
 
-    def heaviest_to_steal(self, word_cost: int) -> int:
-        """Light pairs come first, since they cost next to nothing to move."""
-        return min(self.tuning.light << 2 * max(0, self._shortfalls - 2), self.affordable(word_cost))
+    @property
+    def breadth(self) -> int:
+        """Steps to start a round with. They split heavy pairs, and carry consumers down to the bridges."""
+        tuning = self.tuning
+        return min(tuning.least_breadth << self._shortfalls, tuning.most_breadth) if self._shortfalls else 0
 
-    def affordable(self, word_cost: int) -> int:
-        """Words to weigh and move."""
-        return max(self.tuning.light, int(self.purse) // (4 * word_cost + 1))
+    @property
+    def heaviest_to_steal(self) -> int:
+        """In slots. Light pairs come first, since they cost next to nothing to survey."""
+        return min(self.tuning.light << self.tuning.esc * self._shortfalls, self.affordable)
+
+    @property
+    def affordable(self) -> int:
+        """Slots to survey at once."""
+        return max(self.tuning.light, int(self.purse) // 4)
 
     def wants_threads(self, pairs: int) -> bool:
         return self.is_trying or (self._wait <= 0 and pairs > 1 and self.purse >= 0 and self.threads > 1)
@@ -81,11 +95,11 @@ class Pacing:
         self._earn(steps * self._risk)
 
     def begin(self) -> None:
-        self.is_trying, self._shortfalls = True, 0
+        self.is_trying, self._shortfalls = True, self.tuning.first_short
         self.tries += 1
         self._profit_before = self.saved - self.spent
 
-    def charge(self, steps: int) -> None:
+    def charge(self, steps: float) -> None:
         self.purse -= steps
         self.spent += steps
 
@@ -99,7 +113,7 @@ class Pacing:
         met = min(saved, tuning.round_cost)
         self._earn(max(steps) * self._risk + met + (saved - met) * tuning.stake)
         fell_short = len(steps) < self.threads or min(steps) < tuning.slice
-        self._shortfalls = min(self._shortfalls + 1, tuning.most_shortfalls) if fell_short else 0
+        self._shortfalls = min(self._shortfalls + 1, tuning.most_shortfalls) if fell_short else max(0,self._shortfalls-tuning.decay)
         return self.purse >= 0 and (saved > tuning.round_cost or self._shortfalls < tuning.most_shortfalls)
 
     def end(self) -> None:

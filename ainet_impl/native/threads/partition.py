@@ -8,31 +8,33 @@ Python holds, such as waiters and free ports, is in the main worker's part. Noth
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from ...machine.heap import Heap
 from ...words import PORT, TAG_BITS, TAG_MASK, WAIT
 from ..worker import Pair, Worker
-from .mover import Mover
 from .pacing import Pacing
+from .trees import Trees
+
+_MOST_EVACUATED = 64
 
 
 class Partition:
-    def __init__(self, heap: Heap, main: Worker, mover: Mover, pacing: Pacing) -> None:
+    def __init__(self, heap: Heap, main: Worker, trees: Trees, pacing: Pacing) -> None:
         self.bridges_made = 0
         self._heap, self._words = heap, heap.words
-        self._main, self._mover, self._pacing = main, mover, pacing
+        self._main, self._trees, self._pacing = main, trees, pacing
         self._across: dict[int, int] = {}  # from each end of a bridge to the other
         self._owners: dict[int, Worker] = {}  # of each end
         self._unsettled: list[int] = []
 
-    def transfer(self, roots: Sequence[int], weight: int, source: Worker, target: Worker) -> list[int]:
-        """Make these trees part of the target's. Returns their new roots."""
-        moved, loose = self._mover.move(roots, weight, source.arena, target.arena)
+    def transfer(self, roots: Sequence[int], loose: Sequence[int], source: Worker, target: Worker) -> list[int]:
+        """Make these trees, whose loose slots are given, part of the target's. Returns their new roots."""
         inside = set(loose)
         for slot in loose:
             if self._words[slot] >> TAG_BITS not in inside:
                 self._cut(slot, target, source)
-        return moved
+        return [self._trees.rehouse(root, source.arena, target.arena) for root in roots]
 
     def settle(self) -> bool:
         """Bring together what has met at bridges. False if two trees have, and both are too heavy to move."""
@@ -74,27 +76,28 @@ class Partition:
             return True
         far_tag = self._words[far] & TAG_MASK
         if far_tag == PORT:
-            if self._mover.weigh([self._words[end]], 0) is not None:
+            if self._trees.is_immediate(self._words[end]):
                 self._splice(end, self._owners[far])
             return True
         lighter = self._lighter([end] if far_tag == WAIT else [end, far])
         if lighter:
-            leaving, weight = lighter
+            leaving, loose = lighter
             source, target = self._owners[leaving], self._owners[self._across[leaving]]
-            [self._words[leaving]] = self.transfer([self._words[leaving]], weight, source, target)
+            [self._words[leaving]] = self.transfer([self._words[leaving]], loose, source, target)
             self._splice(leaving, target)
         return bool(lighter)
 
-    def _lighter(self, ends: Sequence[int]) -> tuple[int, int] | None:
-        """The end with about the lightest tree, and its weight. Finding it costs about as much as moving it."""
-        most = 8
+    def _lighter(self, ends: Sequence[int]) -> tuple[int, list[int]] | None:
+        """The end with about the lightest tree, and its loose slots. The heavier is not walked to its end."""
+        most = 16
         while True:
-            for end in ends:
-                if (weight := self._mover.weigh([self._words[end]], most)) is not None:
-                    return end, weight
-            if most >= min(self._pacing.affordable(self._mover.word_cost), len(self._words)):
+            surveys = {end: found for end in ends if (found := self._trees.survey([self._words[end]], most))}
+            if surveys:
+                end = min(surveys, key=lambda end: len(surveys[end].loose))
+                return end, surveys[end].loose
+            if most >= min(self._pacing.affordable, len(self._words)):
                 return None
-            most *= 4
+            most *= 8
 
     def _leads_to_a_bridge(self, end: int) -> bool:
         term = self._words[end]
@@ -126,17 +129,18 @@ class Partition:
         return self._across.pop(end)
 
     def _evacuate(self, helper: Worker) -> None:
-        """If its cells are few they are copied out, lest they share cache lines with its next ones."""
-        words = self._words
-        ends = [end for end, owner in self._owners.items() if owner is helper and words[end] & TAG_MASK > WAIT]
-        roots = [*(words[end] for end in ends), *terms_of(helper.take_all())]
-        most = 16 * self._pacing.tuning.light
-        if len(roots) <= most and (weight := self._mover.weigh(roots, most)) is not None:
-            roots, _ = self._mover.move(roots, weight, helper.arena, self._main.arena)
-        for end, root in zip(ends, roots, strict=False):
-            words[end] = root
-        for pair in pairs_of(roots[len(ends) :]):
-            self._main.push(*pair)
+        """Some of its cells are copied out, lest they share cache lines with those that it makes next time."""
+        words, main = self._words, self._main
+        rehouse = partial(self._trees.rehouse, source=helper.arena, target=main.arena)
+        ends = [end for end, owner in self._owners.items() if owner is helper]
+        for end in ends[-_MOST_EVACUATED:]:
+            if words[end] & TAG_MASK > WAIT:
+                words[end] = rehouse(words[end])
+        pairs = helper.take_all()
+        for pair in pairs[:-_MOST_EVACUATED]:
+            main.push(*pair)
+        for pair in pairs[-_MOST_EVACUATED:]:
+            main.push(*map(rehouse, pair))
 
 
 def terms_of(pairs: Iterable[Pair]) -> list[int]:
