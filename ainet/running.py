@@ -54,7 +54,12 @@ def run(
     if isinstance(program, str | os.PathLike):
         real["source"] = program
     program = load(program)
-    bounds: dict[str, Any] = {"seed": seed, "max_steps": max_steps, "max_cells": max_cells, "threads": threads}
+    bounds: dict[str, Any] = {
+        "seed": seed,
+        "max_steps": max_steps,
+        "max_cells": max_cells,
+        "threads": threads,
+    }
     if not simulate and _is_real(program, real.get("inputs") or {}):
         import asyncio
 

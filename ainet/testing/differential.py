@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ainet_impl.engine import Engine
+from ainet_impl.native.threads.pacing import Tuning
 from ainet_semantics import running as oracle
 from ainet_semantics.explorer.identity import outcome_key
 from ainet_semantics.files import json_text
@@ -20,6 +22,8 @@ from ainet_semantics.oracle.simulation import outcomes, world_of_outcomes
 from ainet_semantics.oracle.snapshot import restore
 
 MAX_STEPS = 120
+EAGER = Tuning(first_try=0, first_purse=2**60, fullest_purse=2**60, slice=2, most_slices=1, most_copied=1)
+"""Threads from the first step, whatever they cost. A round is one slice, so a run can be repeated."""
 _NEVER = 10**9
 
 
@@ -28,12 +32,13 @@ class Disagreement(AssertionError):
 
 
 def compare_engines(program: Program, seed: int) -> list[Engine]:
-    """Each runs and the other replays; the engine both in Python and compiled. Returns the engine's runs."""
+    """Each runs and the other replays; the engine in Python, compiled and on threads. Returns the engine's runs."""
     interpreted = Engine(program, seed=seed, max_steps=MAX_STEPS, warm_up=_NEVER)
     _check_allowed(program, interpreted.run(), seed)
     pairs = interpreted.native.agents_met()
     compiled = _compiled(program, pairs, seed, None)
     _check_allowed(program, compiled.run(), seed)
+    _check_threads(program, pairs, seed)
     expected = oracle.run(program, seed=seed, max_steps=MAX_STEPS)
     if expected.status == "incomplete":
         return [interpreted, compiled]
@@ -45,10 +50,24 @@ def compare_engines(program: Program, seed: int) -> list[Engine]:
     return [interpreted, compiled, replaying]
 
 
-def _compiled(program: Program, pairs: Iterable[tuple[Agent, Agent]], seed: int, log: Log | None) -> Engine:
-    engine = Engine(program, seed=seed, max_steps=MAX_STEPS, log=log, warm_up=3)
+def _compiled(
+    program: Program, pairs: Iterable[tuple[Agent, Agent]], seed: int, log: Log | None, **threading: Any
+) -> Engine:
+    engine = Engine(program, seed=seed, max_steps=MAX_STEPS, log=log, warm_up=3, **threading)
     engine.native.compile(pairs)
     return engine
+
+
+def _check_threads(program: Program, pairs: Sequence[tuple[Agent, Agent]], seed: int) -> None:
+    """The oracle allows a run on several, and the seed decides as it does on one."""
+    engine = _compiled(program, pairs, seed, None, threads=2 + seed % 2, tuning=EAGER)
+    run = engine.run()
+    if not engine.native.crew:
+        return
+    _check_allowed(program, run, seed)
+    alone = _compiled(program, pairs, seed, None, threads=1, tuning=EAGER).run()
+    if list(map(json_text.encode, run.entries)) != list(map(json_text.encode, alone.entries)):
+        raise Disagreement(f"the log is {run.entries} on several threads, and {alone.entries} on one")
 
 
 def _check_allowed(program: Program, run: Run, seed: int) -> None:

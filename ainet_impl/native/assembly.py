@@ -25,7 +25,9 @@ PRELUDE = "\n".join(
 class Function:
     """By default it takes the heap, and a worker's arena, stack of pairs and buffer of those left to Python."""
 
-    def __init__(self, name: str, arrays: Iterable[str] = _WORKERS_ARRAYS, numbers: Iterable[str] = ()) -> None:
+    def __init__(
+        self, name: str, arrays: Iterable[str] = _WORKERS_ARRAYS, numbers: Iterable[str] = ()
+    ) -> None:
         parameters = [*(f"ptr noalias {each}" for each in arrays), *(f"i64 {each}" for each in numbers)]
         self._head = [f"define i64 @{name}({', '.join(parameters)}) nounwind {{"]
         self._lines: list[str] = []
@@ -88,8 +90,8 @@ class Function:
     def select(self, condition: str, yes: Operand, no: Operand, sort: str = "i64") -> str:
         return self._value(f"select i1 {condition}, {sort} {yes}, {sort} {no}")
 
-    def call(self, name: str, stack: str = "%stack") -> str:
-        return self._value(f"call i64 @{name}(ptr %heap, ptr %arena, ptr {stack}, ptr %deferred)")
+    def call(self, name: str) -> str:
+        return self._value(f"call i64 @{name}(ptr %heap, ptr %arena, ptr %stack, ptr %deferred)")
 
     def label(self) -> str:
         return f"b{next(self._numbers)}"

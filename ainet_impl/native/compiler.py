@@ -35,8 +35,8 @@ class MachineCode(Library):
     def __init__(self, assembly: str) -> None:
         # The assembly is made from the rules by this version's generator, so it stands for both.
         super().__init__(assembly, lambda: assembly)
-        self.reduce, self.spread, self.refill = (
-            self.function(name, *[ctypes.c_void_p] * 4) for name in ("reduce", "spread", "refill")
+        self.reduce, self.refill = (
+            self.function(name, *[ctypes.c_void_p] * 4) for name in ("reduce", "refill")
         )
         self.survey = self.function("survey", *[ctypes.c_void_p] * 4, *[ctypes.c_int64] * 3)
         self.follow = self.function("follow", ctypes.c_void_p, *[ctypes.c_int64] * 2)

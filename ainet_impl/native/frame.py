@@ -155,9 +155,7 @@ class Frame:
     def _emit_defer(self) -> None:
         code = self.code
         code.start(self.defer)
-        size = self._append(
-            "%deferred", code.own(DEFERRED_SIZE), code.get(self._left), code.get(self._right)
-        )
+        size = self._append("%deferred", code.own(DEFERRED_SIZE), code.get(self._left), code.get(self._right))
         code.set(self._result, STOP)
         code.branch(code.compare("eq", size, 2 * DEFERRED_PAIRS), self._leave, self.pop)
 

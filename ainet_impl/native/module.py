@@ -1,4 +1,4 @@
-"""A set of plans as one LLVM module, whose entry points are `reduce`, `refill` and those for threads."""
+"""A set of plans as one LLVM module, whose entry points are `reduce`, `refill`, `survey` and `follow`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from .frame import STOP, Frame
 from .layout import rewrites_a_list
 from .refill import refill_text
 from .rule_code import RuleCode, is_native
-from .threads.breadth_first import spread_text
 from .threads.walks import follow_text, survey_text
 
 # LLVM's time grows faster than the size of a function.
@@ -34,8 +33,9 @@ def module_text(plans: Sequence[Plan], constant: Callable[[Value], int]) -> str:
             for number, group in enumerate(groups)
         ]
         functions += [_route(groups), _trampoline(len(groups))]
-    for_threads = spread_text(), survey_text(), follow_text()
-    return "\n".join([PRELUDE, refill_text(_swept_sizes(plans, actors)), *functions, *for_threads])
+    return "\n".join(
+        [PRELUDE, refill_text(_swept_sizes(plans, actors)), *functions, survey_text(), follow_text()]
+    )
 
 
 def _rules(

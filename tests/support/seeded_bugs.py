@@ -76,10 +76,18 @@ BUGS = {
     "compiled names ignore the place": ("native.rule_code", "names.GAMMA * (cell.place + 1)", "names.GAMMA"),
     "twins are not ordered by name": ("native.rule_code", "if self._plan.lesser_name_is_left:", "if False:"),
     "compiled steps are miscounted": (
-        "native.tier",
+        "native.worker",
         "steps = fuel - 1 - fuel_left",
         "steps = fuel - fuel_left",
     ),
+    "a bridge is left standing": ("native.threads.partition", "while self._across:", "while False:"),
+    "a copy forgets its fields": (
+        "native.threads.trees",
+        "words[new + kind.slots : new + kind.size] = words[old + kind.slots : old + kind.size]",
+        "pass",
+    ),
+    "a helper's hand-backs are lost": ("native.threads.crew", "deferred += pairs_of(terms)", "pass"),
+    "a helper's steps are not counted": ("native.threads.crew", "return sum(steps),", "return max(steps),"),
     "a stuck pair is counted": (
         "machine.interpreter",
         "except Undefined: return False",

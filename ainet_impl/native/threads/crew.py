@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...machine.cells import Cells
-from ...words import FREE_LISTS, REFILL_SIZE, TAG_MASK, WAIT
+from ...words import TAG_MASK, WAIT
 from ..worker import Pair, Reducer, Worker
 from .pacing import Pacing
 from .partition import Partition, pairs_of, terms_of
 from .pool import Pool
 from .trees import Trees
-
-_FREE_NODES_KEPT = 2**16  # of each size, when another worker takes the rest
 
 
 class _Round:
@@ -24,17 +22,13 @@ class _Round:
         self.done: dict[Worker, tuple[int, int]] = {}  # steps, and the change in cells
         self._reducer, self._fuel, self._cells, self._is_over = reducer, fuel, cells, is_over
         self._tuning, self._least_slices = pacing.tuning, pacing.least_slices
-        self._breadth = pacing.breadth
 
     def work(self, worker: Worker) -> None:
         steps = growth = 0
-        breadth = max(0, self._breadth - worker.pairs)
         try:
-            for slices in range(0 if breadth else 1, self._tuning.most_slices + 1):
-                fuel = min(self._tuning.slice if slices else breadth, self._fuel - steps)
-                taken, grown, can_go_on = worker.run(
-                    self._reducer, fuel, self._cells + growth, breadth_first=not slices
-                )
+            for slices in range(1, self._tuning.most_slices + 1):
+                fuel = min(self._tuning.slice, self._fuel - steps)
+                taken, grown, can_go_on = worker.run(self._reducer, fuel, self._cells + growth)
                 steps, growth = steps + taken, growth + grown
                 if not can_go_on or steps == self._fuel or (self._is_over and slices >= self._least_slices):
                     break
@@ -58,17 +52,17 @@ class Crew:
             self._pacing.begin()
         self._share_work()
         steps = self._reduce(reducer, fuel)
-        pays = self._pacing.note_round(steps)
+        goes_on = self._pacing.note_round(steps)
         deferred = self._main.take_deferred()
         for helper in self.workers[1:]:
             terms = terms_of(helper.take_deferred())
-            if terms and pays:
-                if found := self._trees.survey(terms, self._pacing.affordable):
-                    terms = self.partition.transfer(terms, found.loose, helper, self._main)
+            if terms and goes_on:  # Python fires only in the main worker's part
+                if (loose := self._trees.survey(terms, self._pacing.affordable)) is not None:
+                    terms = self.partition.transfer(terms, loose, helper, self._main)
                 else:
-                    pays = False
+                    goes_on = False
             deferred += pairs_of(terms)
-        if not (pays and self.partition.settle() and any(worker.pairs for worker in self.workers)):
+        if not (goes_on and self.partition.settle() and any(worker.pairs for worker in self.workers)):
             self.disband()
         return sum(steps), deferred
 
@@ -82,8 +76,7 @@ class Crew:
     def _reduce(self, reducer: Reducer, fuel: int) -> list[int]:
         busy = [worker for worker in self.workers if worker.pairs]
         for worker in reversed(busy):  # the main worker last, since the others' memory comes out of its own
-            if not self._borrow_free_nodes(reducer, worker):
-                worker.reserve_memory()
+            worker.borrow_memory(reducer, [other for other in self.workers if other is not worker])
         has_idle = len(busy) < self._pacing.threads
         current = _Round(reducer, self._pacing, fuel // len(busy), self._heap.cells, is_over=has_idle)
         self._pool.run([partial(current.work, worker) for worker in busy])
@@ -91,19 +84,6 @@ class Crew:
             self.steps[worker.arena] += steps
             self._heap.cells += growth
         return [steps for steps, _ in current.done.values()]
-
-    def _borrow_free_nodes(self, reducer: Reducer, worker: Worker) -> bool:
-        """If it has run out. A worker that frees what another makes would otherwise hoard them."""
-        words = self._heap.words
-        size = words[worker.arena + REFILL_SIZE]
-        if not size or words[worker.arena + FREE_LISTS + size]:
-            return False
-        for other in self.workers:
-            last = reducer.code.follow(words.buffer_info()[0], other.arena + FREE_LISTS + size, _FREE_NODES_KEPT)
-            if last and words[last]:
-                words[worker.arena + FREE_LISTS + size], words[last] = words[last], 0
-                return True
-        return False
 
     def _share_work(self) -> None:
         for number in range(self._pacing.threads):
@@ -125,8 +105,11 @@ class Crew:
         for depth in depths:
             pair = victim.pair_at(depth)
             has_waiter = WAIT in (pair[0] & TAG_MASK, pair[1] & TAG_MASK)
-            if not has_waiter and (found := self._trees.survey(pair, self._pacing.heaviest_to_steal)):
-                loot[depth] = found.loose
+            if (
+                not has_waiter
+                and (loose := self._trees.survey(pair, self._pacing.heaviest_to_steal)) is not None
+            ):
+                loot[depth] = loose
         return loot
 
     def _steal(self, loot: dict[int, list[int]], victim: Worker, thief: Worker) -> None:

@@ -17,30 +17,25 @@ MOST_THREADS_BY_DEFAULT = 8  # every round stops them all, so more gain little
 
 
 class Tuning(NamedTuple):
-    first_try: int = 2**23  # steps on one thread before more are tried
+    first_try: int = 2**22  # steps on one thread before more are tried
     longest_wait: int = 2**28  # between two tries
-    risk: float = 1 / 128  # the share of a run that tries may waste
-    risk_if_asked: float = 1 / 16  # when a number of threads is given
-    stake: float = 1 / 4  # the share of a gain that may be spent again
     first_purse: int = 2**20
     fullest_purse: int = 2**27
+    risk: float = 1 / 128  # the share of a run that tries may waste
+    boldness: int = 4  # the first purse and the risk are so many times larger if a number of threads is given
+    stake: float = 3 / 4  # the share of a gain that may be spent again
     slice: int = SLICE  # steps between two looks at whether the round is over
-    most_slices: int = 32  # in a round
-    least_breadth: int = 128  # steps taken breadth first, when threads are short of work
-    most_breadth: int = 4_096
-    most_stolen: int = 16  # pairs at a time
+    most_slices: int = 48  # in a round
+    most_shortfalls: int = 12  # rounds in a row that leave a thread short of work and gain nothing
+    most_stolen: int = 16  # pairs at a time, roughly
+    light: int = 1_024  # slots: a pair with more is stolen only after a shortfall
     most_copied: int = 32  # cells of a tree that changes hands, after its root
-    light: int = 1_024  # slots: a pair is stolen if it has no more, or if threads stay short of work
-    most_shortfalls: int = 12  # rounds in a row
-    first_short: int = 0
     round_cost: int = 60_000
     bridge_cost: int = 4_000  # to make one and take it away
-    look_cost: int = 100  # at one end of a bridge
+    look_cost: int = 150  # at one end of a bridge
     survey_cost: int = 1_200
     slot_cost: float = 0.5  # in a survey
     copy_cost: int = 800  # of a cell
-    esc: int = 3
-    decay: int = 100
 
 
 class Pacing:
@@ -50,12 +45,14 @@ class Pacing:
         self.tuning = tuning = tuning or Tuning()
         self.is_trying = False
         self.tries = self.rounds = 0
-        self.saved = self.spent = 0  # steps that ran beside a round's longest, and what that has cost
-        self.purse: float = tuning.first_purse
+        self.saved = 0  # steps that ran beside those of a round's busiest thread
+        self.spent = 0.0
         self._asked = threads
-        self._risk = tuning.risk if threads is None else tuning.risk_if_asked
+        boldness = tuning.boldness if threads else 1
+        self._purse: float = tuning.first_purse * boldness
+        self._risk = tuning.risk * boldness
         self._wait = self._last_wait = tuning.first_try
-        self._profit_before = 0
+        self._profit_before = 0.0
         self._shortfalls = 0  # rounds in a row in which a thread had little or nothing to do
 
     @cached_property
@@ -72,35 +69,29 @@ class Pacing:
         return 1 << self._shortfalls // 3
 
     @property
-    def breadth(self) -> int:
-        """Steps to start a round with. They split heavy pairs, and carry consumers down to the bridges."""
-        tuning = self.tuning
-        return min(tuning.least_breadth << self._shortfalls, tuning.most_breadth) if self._shortfalls else 0
-
-    @property
     def heaviest_to_steal(self) -> int:
         """In slots. Light pairs come first, since they cost next to nothing to survey."""
-        return min(self.tuning.light << self.tuning.esc * self._shortfalls, self.affordable)
+        return self.affordable if self._shortfalls else self.tuning.light
 
     @property
     def affordable(self) -> int:
-        """Slots to survey at once."""
-        return max(self.tuning.light, int(self.purse) // 4)
+        """Slots to survey at once, for about half the purse."""
+        return max(self.tuning.light, int(self._purse))
 
     def wants_threads(self, pairs: int) -> bool:
-        return self.is_trying or (self._wait <= 0 and pairs > 1 and self.purse >= 0 and self.threads > 1)
+        return self.is_trying or (self._wait <= 0 and pairs > 1 and self._purse >= 0 and self.threads > 1)
 
     def note_steps_alone(self, steps: int) -> None:
         self._wait -= steps
         self._earn(steps * self._risk)
 
     def begin(self) -> None:
-        self.is_trying, self._shortfalls = True, self.tuning.first_short
+        self.is_trying, self._shortfalls = True, 0
         self.tries += 1
         self._profit_before = self.saved - self.spent
 
     def charge(self, steps: float) -> None:
-        self.purse -= steps
+        self._purse -= steps
         self.spent += steps
 
     def note_round(self, steps: Sequence[int]) -> bool:
@@ -113,8 +104,8 @@ class Pacing:
         met = min(saved, tuning.round_cost)
         self._earn(max(steps) * self._risk + met + (saved - met) * tuning.stake)
         fell_short = len(steps) < self.threads or min(steps) < tuning.slice
-        self._shortfalls = min(self._shortfalls + 1, tuning.most_shortfalls) if fell_short else max(0,self._shortfalls-tuning.decay)
-        return self.purse >= 0 and (saved > tuning.round_cost or self._shortfalls < tuning.most_shortfalls)
+        self._shortfalls = min(self._shortfalls + 1, tuning.most_shortfalls) if fell_short else 0
+        return self._purse >= 0 and (saved > tuning.round_cost or self._shortfalls < tuning.most_shortfalls)
 
     def end(self) -> None:
         self.is_trying = False
@@ -124,4 +115,4 @@ class Pacing:
             self._wait = self._last_wait = min(2 * self._last_wait, self.tuning.longest_wait)
 
     def _earn(self, steps: float) -> None:
-        self.purse = min(self.purse + steps, self.tuning.fullest_purse)
+        self._purse = min(self._purse + steps, self.tuning.fullest_purse)

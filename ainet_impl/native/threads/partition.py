@@ -28,7 +28,9 @@ class Partition:
         self._owners: dict[int, Worker] = {}  # of each end
         self._unsettled: list[int] = []
 
-    def transfer(self, roots: Sequence[int], loose: Sequence[int], source: Worker, target: Worker) -> list[int]:
+    def transfer(
+        self, roots: Sequence[int], loose: Sequence[int], source: Worker, target: Worker
+    ) -> list[int]:
         """Make these trees, whose loose slots are given, part of the target's. Returns their new roots."""
         inside = set(loose)
         for slot in loose:
@@ -39,17 +41,12 @@ class Partition:
     def settle(self) -> bool:
         """Bring together what has met at bridges. False if two trees have, and both are too heavy to move."""
         self._pacing.charge(len(self._across) * self._pacing.tuning.look_cost)
-        words = self._words
-        self._unsettled += [end for end in self._across if words[end] & TAG_MASK > WAIT]
+        self._unsettled = list(self._across)
         while self._unsettled:
             end = self._unsettled.pop()
             if end in self._across and not self._settle(end):
                 return False
-        # Two bridges are joined by a rule that links their wires, or by a move.
-        for end in [end for end in self._across if self._leads_to_a_bridge(end)]:
-            if end in self._across and self._leads_to_a_bridge(end):
-                self._shorten(end)
-        return self.settle() if self._unsettled else True
+        return True
 
     def merge(self, helpers: Iterable[Worker]) -> None:
         """Give the whole net to the main worker."""
@@ -66,6 +63,7 @@ class Partition:
         heap.link(_port(far_end), far_term)
         self._across |= {near_end: far_end, far_end: near_end}
         self._owners |= {near_end: near, far_end: far}
+        self._unsettled.append(far_end)
         self.bridges_made += 1
         self._pacing.charge(self._pacing.tuning.bridge_cost)
 
@@ -73,6 +71,8 @@ class Partition:
         """A cell crosses if it has no node, or to meet a cell or a waiter. Else it waits where it was made."""
         far = self._across[end]
         if self._words[end] & TAG_MASK <= WAIT:
+            if self._words[end] >> TAG_BITS in self._across:
+                self._shorten(end)
             return True
         far_tag = self._words[far] & TAG_MASK
         if far_tag == PORT:
@@ -91,17 +91,12 @@ class Partition:
         """The end with about the lightest tree, and its loose slots. The heavier is not walked to its end."""
         most = 16
         while True:
-            surveys = {end: found for end in ends if (found := self._trees.survey([self._words[end]], most))}
-            if surveys:
-                end = min(surveys, key=lambda end: len(surveys[end].loose))
-                return end, surveys[end].loose
+            surveys = ((end, self._trees.survey([self._words[end]], most)) for end in ends)
+            if light := [(end, loose) for end, loose in surveys if loose is not None]:
+                return min(light, key=lambda each: len(each[1]))
             if most >= min(self._pacing.affordable, len(self._words)):
                 return None
             most *= 8
-
-    def _leads_to_a_bridge(self, end: int) -> bool:
-        term = self._words[end]
-        return term & TAG_MASK == PORT and term >> TAG_BITS in self._across
 
     def _shorten(self, end: int) -> None:
         """Make one bridge of two in a row, or none if they lead back to the part that they left."""

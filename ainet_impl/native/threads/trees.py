@@ -5,18 +5,12 @@ from __future__ import annotations
 from array import array
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ...machine.cells import Cells
 from ...words import FIRST_KIND, LARGEST_EXACT_SIZE, PORT, TAG_BITS, TAG_MASK, WAIT
 from ..worker import Reducer
 from .pacing import Pacing
 from .walks import MOST_LOOSE
-
-
-class Survey(NamedTuple):
-    weight: int  # in slots
-    loose: list[int]
 
 
 class Trees:
@@ -31,8 +25,8 @@ class Trees:
     def is_immediate(self, cell: int) -> bool:
         return not self._kinds[cell & TAG_MASK].size
 
-    def survey(self, roots: Sequence[int], most: int) -> Survey | None:
-        """None if their trees have more than `most` slots, or too many loose ones."""
+    def survey(self, roots: Sequence[int], most: int) -> list[int] | None:
+        """The loose slots of their trees. None if those are too many, or all their slots more than `most`."""
         for tag in range(len(self._slots), FIRST_KIND + 2 * len(self._kinds)):
             self._slots.append(self._kinds[tag].slots if tag in self._kinds else 0)
         self._pending[: len(roots)] = array("q", roots)
@@ -45,7 +39,7 @@ class Trees:
                 break
             self._pending = array("q", roots) + array("q", bytes(8 * (1_024 + 8 * room)))
         found = self._loose[0]
-        return Survey(weight, self._loose[1 : 1 + found].tolist()) if weight <= most and found < MOST_LOOSE else None
+        return self._loose[1 : 1 + found].tolist() if weight <= most and found < MOST_LOOSE else None
 
     def rehouse(self, root: int, source: int, target: int) -> int:
         """Copy the cells nearest the root, which will soon be rewritten, off the source's cache lines."""

@@ -58,7 +58,7 @@ def survey_text() -> str:
 
 
 def follow_text() -> str:
-    """`follow` gives the node so many links down a free list, or 0 if the list is shorter."""
+    """`follow` gives the node so many links down a free list, or its last; or the head, if it has none."""
     code = Function("follow", ("%heap",), ("%head", "%links"))
     node, left = code.variable(), code.variable()
     again, done = code.label(), code.label()
@@ -66,8 +66,9 @@ def follow_text() -> str:
     code.set(left, "%links")
     code.jump(again)
     code.start(again)
-    code.set(node, following := code.get(code.word(code.get(node))))
+    following = code.get(code.word(code.get(node)))
     code.escape(code.compare("eq", following, 0), done)
+    code.set(node, following)
     code.branch(code.compare("eq", code.add_to(left, -1), 0), done, again)
     code.start(done)
     code.give_back(code.get(node))
