@@ -49,8 +49,8 @@ _OBJECT_BYTES = 550  # of a waiter or a log entry, as measured
 class Engine:
     """Calls are answered from their `outcomes` by seed or, given a log, as the log says.
 
-    Rules are compiled after `warm_up` steps in Python, which is about when compiling starts to pay. They run on
-    at most `threads` threads, or by default on as many as there are cores, while that pays by the `tuning`.
+    Rules are compiled after `warm_up` steps in Python, which is about when compiling starts to pay.
+    While it pays, they run on up to `threads` threads, or by default on one for each core.
     """
 
     def __init__(

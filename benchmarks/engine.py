@@ -27,15 +27,25 @@ def checked(timing: Timing, expect: str) -> Timing:
     return timing
 
 
+def inpla_runs(inpla: str, source: Path, answer: str, *options: str) -> list[Timing]:
+    """One in each of its modes."""
+    modes = [], ["-foptimise-tail-calls"]
+    return [checked(time_process([inpla, "-f", source, *options, *mode]), answer) for mode in modes]
+
+
+def answer_of(source: Path) -> str:
+    [answer] = re.findall(r"The answer is (\d+)", source.read_text())
+    return str(answer)
+
+
 def beside_inpla(inpla: str, table: Table) -> None:
     ratios = []
     for source in sorted(WORKLOADS.glob("*.in")):
-        [answer] = re.findall(r"The answer is (\d+)", source.read_text())
+        answer = answer_of(source)
         ours, theirs = [], []
         for _ in range(REPEATS):
-            ours.append(cold_run(source.with_suffix(".json"), f"Num({answer})"))
-            for mode in ([], ["-foptimise-tail-calls"]):
-                theirs.append(checked(time_process([inpla, "-f", source, *mode]), answer))
+            ours.append(cold_run(source.with_suffix(".json"), f"Num({answer})", "--threads", "1"))
+            theirs += inpla_runs(inpla, source, answer)
         ratios.append(min(theirs).seconds / min(ours).seconds)
         measured = f"{min(ours).seconds:.2f} s against {min(theirs).seconds:.2f} s: {ratios[-1]:.1f}x"
         table.row(f"Beside Inpla: {source.stem}", measured, "2x", ratios[-1] >= 2)

@@ -32,7 +32,10 @@ class Disagreement(AssertionError):
 
 
 def compare_engines(program: Program, seed: int) -> list[Engine]:
-    """Each runs and the other replays; the engine in Python, compiled and on threads. Returns the engine's runs."""
+    """Each runs and the other replays; the engine in Python, compiled and on threads.
+
+    Returns the engine's runs on one thread.
+    """
     interpreted = Engine(program, seed=seed, max_steps=MAX_STEPS, warm_up=_NEVER)
     _check_allowed(program, interpreted.run(), seed)
     pairs = interpreted.native.agents_met()

@@ -23,7 +23,7 @@ PRELUDE = "\n".join(
 
 
 class Function:
-    """By default it takes the heap, and a worker's arena, stack of pairs and buffer of those left to Python."""
+    """By default it takes the heap, and a worker's arena, pairs, and pairs left to Python."""
 
     def __init__(
         self, name: str, arrays: Iterable[str] = _WORKERS_ARRAYS, numbers: Iterable[str] = ()
@@ -87,7 +87,7 @@ class Function:
     def logic(self, instruction: str, left: str, right: str) -> str:
         return self._value(f"{instruction} i1 {left}, {right}")
 
-    def select(self, condition: str, yes: Operand, no: Operand, sort: str = "i64") -> str:
+    def select(self, condition: str, yes: Operand, no: Operand, *, sort: str = "i64") -> str:
         return self._value(f"select i1 {condition}, {sort} {yes}, {sort} {no}")
 
     def call(self, name: str) -> str:

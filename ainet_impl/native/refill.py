@@ -87,7 +87,7 @@ def _thread(code: Function, chunk: str, size: Operand, *, only_dead: bool) -> st
     code.start(again)
     code.set(node, here := code.compute("sub", code.get(node), size))
     is_free = code.compare("eq", code.acquire(code.word(here)), DEAD) if only_dead else "true"
-    code.set(code.select(is_free, code.word(here), code.own(SCRATCH), "ptr"), code.get(head))
+    code.set(code.select(is_free, code.word(here), code.own(SCRATCH), sort="ptr"), code.get(head))
     code.set(head, code.select(is_free, here, code.get(head)))
     code.set(found, code.compute("add", code.get(found), code.select(is_free, 1, 0)))
     code.branch(code.compare("eq", here, first), done, again)

@@ -1,9 +1,8 @@
-"""Rounds: workers with nothing to do steal pairs, all reduce their own parts at once, and bridges are settled."""
+"""Rounds: idle workers steal pairs, all reduce their own parts at once, and the bridges are settled."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 
 from ...machine.cells import Cells
@@ -98,7 +97,7 @@ class Crew:
             self._steal(loot, victim, self.workers[number])
 
     def _loot(self, victim: Worker) -> dict[int, list[int]]:
-        """Pairs from all over its stack, since turning that over hides the oldest: their loose slots, by depth."""
+        """Pairs' loose slots, by depth. They are from all over the stack, since turning hides the oldest."""
         stride = max(2, victim.pairs // self._pacing.tuning.most_stolen)
         depths = range(0, victim.pairs - 1, stride)
         loot = {}

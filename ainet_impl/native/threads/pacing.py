@@ -1,4 +1,4 @@
-"""When threads pay. All is counted in steps of machine code, of which a core takes about 400 in a microsecond.
+"""When threads pay. All is counted in steps of machine code, which take a few nanoseconds each.
 
 Threads have a purse. Every step adds a little to it and every step that they save adds more; sharing out the
 work is paid from it. When it is empty the run goes on with one thread, for twice as long as last time.

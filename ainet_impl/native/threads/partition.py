@@ -68,7 +68,7 @@ class Partition:
         self._pacing.charge(self._pacing.tuning.bridge_cost)
 
     def _settle(self, end: int) -> bool:
-        """A cell crosses if it has no node, or to meet a cell or a waiter. Else it waits where it was made."""
+        """A cell crosses if it has no node, or to meet a cell or a waiter. Else it stays where it is."""
         far = self._across[end]
         if self._words[end] & TAG_MASK <= WAIT:
             if self._words[end] >> TAG_BITS in self._across:
@@ -124,7 +124,7 @@ class Partition:
         return self._across.pop(end)
 
     def _evacuate(self, helper: Worker) -> None:
-        """Some of its cells are copied out, lest they share cache lines with those that it makes next time."""
+        """Some of its cells are copied out, lest they share cache lines with its next ones."""
         words, main = self._words, self._main
         rehouse = partial(self._trees.rehouse, source=helper.arena, target=main.arena)
         ends = [end for end, owner in self._owners.items() if owner is helper]

@@ -48,13 +48,13 @@ class Pool:
 
 def _serve(inbox: SimpleQueue[Job | None], endings: SimpleQueue[BaseException | None]) -> None:
     while job := inbox.get():
-        ending = None
         try:
             job()
         except BaseException as error:
-            ending = error
+            endings.put(error)
+        else:
+            endings.put(None)
         del job  # or it would keep its pool from being forgotten
-        endings.put(ending)
 
 
 def _dismiss(inboxes: list[SimpleQueue[Job | None]]) -> None:

@@ -1,6 +1,6 @@
 """The two long walks between rounds, as machine code. Neither changes the heap.
 
-A cell's *tree* is the cell, those that its slots hold, and so on. A slot of a tree that holds no cell is *loose*.
+A cell's *tree* is the cell, those that its slots hold, and so on. A slot that holds no cell is *loose*.
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ MOST_LOOSE = 1_024  # Python cuts each of their wires
 def survey_text() -> str:
     """`survey` counts the slots of trees, and stops past `most` of them or once MOST_LOOSE are loose.
 
-    `pending` starts with `roots` terms, and the count is negative if it needs more than its `room`. `slots` is
-    by tag. `loose` gets its length, and then the loose slots.
+    `pending` starts with `roots` terms, and the count is negative if it needs more than its `room`.
+    `slots` is by tag. `loose` gets its length, and then the loose slots.
     """
     code = Function("survey", ("%heap", "%slots", "%pending", "%loose"), ("%roots", "%room", "%most"))
     pending, weight, loose, slot = (code.variable() for _ in range(4))
