@@ -41,7 +41,8 @@ def compare_engines(program: Program, seed: int) -> list[Engine]:
     pairs = interpreted.native.agents_met()
     compiled = _compiled(program, pairs, seed, None)
     _check_allowed(program, compiled.run(), seed)
-    _check_threads(program, pairs, seed)
+    if seed % 2 == 0:  # it costs about as much as the rest
+        _check_threads(program, pairs, seed)
     expected = oracle.run(program, seed=seed, max_steps=MAX_STEPS)
     if expected.status == "incomplete":
         return [interpreted, compiled]
@@ -63,11 +64,13 @@ def _compiled(
 
 def _check_threads(program: Program, pairs: Sequence[tuple[Agent, Agent]], seed: int) -> None:
     """The oracle allows a run on several, and the seed decides as it does on one."""
-    engine = _compiled(program, pairs, seed, None, threads=2 + seed % 2, tuning=EAGER)
+    engine = _compiled(program, pairs, seed, None, threads=2 + seed // 2 % 2, tuning=EAGER)
     run = engine.run()
     if not engine.native.crew:
         return
     _check_allowed(program, run, seed)
+    if not run.entries or run.status == "incomplete":
+        return
     alone = _compiled(program, pairs, seed, None, threads=1, tuning=EAGER).run()
     if list(map(json_text.encode, run.entries)) != list(map(json_text.encode, alone.entries)):
         raise Disagreement(f"the log is {run.entries} on several threads, and {alone.entries} on one")

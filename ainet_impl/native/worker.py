@@ -150,6 +150,6 @@ def _reserve(heap: Heap, arena: int, room: int) -> None:
     if arena == MAIN:
         heap.reserve(room)
     elif words[arena + TOP] + room > words[arena + LIMIT]:
-        size = max(4 * room, len(words) // _REGIONS_TO_A_HEAP)
+        size = max(2 * room, len(words) // _REGIONS_TO_A_HEAP)
         words[arena + TOP] = start = heap.set_aside(size)
         words[arena + LIMIT] = start + size

@@ -99,16 +99,16 @@ class Crew:
     def _loot(self, victim: Worker) -> dict[int, list[int]]:
         """Pairs' loose slots, by depth. They are from all over the stack, since turning hides the oldest."""
         stride = max(2, victim.pairs // self._pacing.tuning.most_stolen)
-        depths = range(0, victim.pairs - 1, stride)
-        loot = {}
-        for depth in depths:
+        loot, bridges = {}, 0
+        for depth in range(0, victim.pairs - 1, stride):
             pair = victim.pair_at(depth)
-            has_waiter = WAIT in (pair[0] & TAG_MASK, pair[1] & TAG_MASK)
-            if (
-                not has_waiter
-                and (loose := self._trees.survey(pair, self._pacing.heaviest_to_steal)) is not None
-            ):
+            if WAIT in (pair[0] & TAG_MASK, pair[1] & TAG_MASK):
+                continue
+            if (loose := self._trees.survey(pair, self._pacing.heaviest_to_steal)) is not None:
                 loot[depth] = loose
+                bridges += len(loose)
+            if bridges >= self._pacing.affordable_bridges:
+                break
         return loot
 
     def _steal(self, loot: dict[int, list[int]], victim: Worker, thief: Worker) -> None:

@@ -14,6 +14,7 @@ from ..worker import SLICE
 
 MOST_THREADS = 64
 MOST_THREADS_BY_DEFAULT = 8  # every round stops them all, so more gain little
+_FEW_BRIDGES = 16
 
 
 class Tuning(NamedTuple):
@@ -77,6 +78,10 @@ class Pacing:
     def affordable(self) -> int:
         """Slots to survey at once, for about half the purse."""
         return max(self.tuning.light, int(self._purse))
+
+    @property
+    def affordable_bridges(self) -> int:
+        return max(_FEW_BRIDGES, self.affordable // self.tuning.bridge_cost)
 
     def wants_threads(self, pairs: int) -> bool:
         return self.is_trying or (self._wait <= 0 and pairs > 1 and self._purse >= 0 and self.threads > 1)

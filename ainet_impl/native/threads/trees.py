@@ -39,7 +39,8 @@ class Trees:
                 break
             self._pending = array("q", roots) + array("q", bytes(8 * (1_024 + 8 * room)))
         found = self._loose[0]
-        return self._loose[1 : 1 + found].tolist() if weight <= most and found < MOST_LOOSE else None
+        is_within_means = weight <= most and found < min(MOST_LOOSE, self._pacing.affordable_bridges)
+        return self._loose[1 : 1 + found].tolist() if is_within_means else None
 
     def rehouse(self, root: int, source: int, target: int) -> int:
         """Copy the cells nearest the root, which will soon be rewritten, off the source's cache lines."""
