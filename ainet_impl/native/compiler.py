@@ -38,8 +38,6 @@ class MachineCode(Library):
         self.reduce, self.refill = (
             self.function(name, *[ctypes.c_void_p] * 4) for name in ("reduce", "refill")
         )
-        self.survey = self.function("survey", *[ctypes.c_void_p] * 4, *[ctypes.c_int64] * 3)
-        self.follow = self.function("follow", ctypes.c_void_p, *[ctypes.c_int64] * 2)
 
 
 @lru_cache(maxsize=8)

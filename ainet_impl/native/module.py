@@ -1,4 +1,4 @@
-"""A set of plans as one LLVM module, whose entry points are `reduce`, `refill`, `survey` and `follow`."""
+"""A set of plans as one LLVM module, whose entry points are `reduce` and `refill`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from .frame import STOP, Frame
 from .layout import rewrites_a_list
 from .refill import refill_text
 from .rule_code import RuleCode, is_native
-from .threads.walks import follow_text, survey_text
 
 # LLVM's time grows faster than the size of a function.
 PLANS_IN_A_FUNCTION = 32
@@ -33,9 +32,7 @@ def module_text(plans: Sequence[Plan], constant: Callable[[Value], int]) -> str:
             for number, group in enumerate(groups)
         ]
         functions += [_route(groups), _trampoline(len(groups))]
-    return "\n".join(
-        [PRELUDE, refill_text(_swept_sizes(plans, actors)), *functions, survey_text(), follow_text()]
-    )
+    return "\n".join([PRELUDE, refill_text(_swept_sizes(plans, actors)), *functions])
 
 
 def _rules(

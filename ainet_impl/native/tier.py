@@ -81,7 +81,7 @@ class NativeTier:
         # Threads may make a net larger than one thread would, so they keep well away from its bound.
         shared_fuel = min(steps_left, (room_for_cells - heap.cells) // (2 * reducer.most_growth))
         if pacing.wants_threads(main.pairs) and shared_fuel >= pacing.threads:
-            return self._crew(reducer).run(reducer, shared_fuel)
+            return self._crew().run(reducer, shared_fuel)
         if self.crew:
             self.crew.disband()
         main.reserve_memory()
@@ -91,11 +91,11 @@ class NativeTier:
         pacing.note_steps_alone(steps)
         return steps, main.take_deferred()
 
-    def _crew(self, reducer: Reducer) -> Crew:
+    def _crew(self) -> Crew:
         if not self.crew:
             from .threads.crew import Crew
 
-            self.crew = Crew(self._cells, self._main, reducer, self.pacing)
+            self.crew = Crew(self._cells, self._main, self.pacing)
         return self.crew
 
     def _rules_to_come(self, most: int) -> list[tuple[Agent, Agent]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from ..fairness import Turns
 from ..machine.heap import Heap
-from ..words import COUNTER, DEFERRED_SIZE, FREE_LISTS, LIMIT, MAIN, REFILL_SIZE, STACK_SIZE, TOP
+from ..words import COUNTER, DEFERRED_SIZE, LIMIT, MAIN, REFILL_SIZE, STACK_SIZE, TOP
 from .frame import DEFERRED_PAIRS
 from .refill import chunk_words
 from .rule_code import STEP
@@ -20,7 +20,6 @@ Pair: TypeAlias = tuple[int, int]
 
 SLICE = 2**16
 _STACK_ROOM = 2**18
-_FREE_NODES_KEPT = 2**16  # of a size, when another worker borrows the rest
 _REGIONS_TO_A_HEAP = 32  # each ends a round when it is used up, so they grow with the heap
 
 
@@ -46,6 +45,11 @@ class Worker:
     @property
     def bytes_held(self) -> int:
         return 8 * len(self._stack)
+
+    @property
+    def room_wanted(self) -> int:
+        """Words enough for the refill that ended the last slice, if one did."""
+        return 4 * chunk_words(max(4, self._words[self.arena + REFILL_SIZE]))
 
     def push(self, one: int, other: int) -> None:
         size = self._reserve_stack()
@@ -73,23 +77,7 @@ class Worker:
 
     def reserve_memory(self) -> None:
         """The heap may move."""
-        _reserve(self._heap, self.arena, self._room_wanted())
-
-    def borrow_memory(self, reducer: Reducer, others: Iterable[Worker]) -> None:
-        """Or else reserve it. A worker that frees what another makes would otherwise hoard the nodes."""
-        words, arena = self._words, self.arena
-        if words[arena + TOP] + self._room_wanted() <= words[arena + LIMIT]:
-            return
-        if size := words[arena + REFILL_SIZE]:
-            own, *theirs = (
-                reducer.code.follow(words.buffer_info()[0], each.arena + FREE_LISTS + size, _FREE_NODES_KEPT)
-                for each in (self, *others)
-            )
-            for last_kept in (own, *theirs):
-                if spare := words[last_kept]:
-                    words[last_kept], words[own] = 0, spare
-                    return
-        self.reserve_memory()
+        _reserve(self._heap, self.arena, self.room_wanted)
 
     def run(self, reducer: Reducer, fuel: int, cells: int) -> tuple[int, int, bool]:
         """The steps taken, the change in `cells`, and whether it can go on as it is.
@@ -112,10 +100,6 @@ class Worker:
             self._turn_stack_over()
         can_go_on = steps == fuel and size > 0 and words[arena + DEFERRED_SIZE] < 2 * DEFERRED_PAIRS
         return steps, growth, can_go_on
-
-    def _room_wanted(self) -> int:
-        """Enough for the refill that ended the last slice, if one did."""
-        return 4 * chunk_words(max(4, self._words[self.arena + REFILL_SIZE]))
 
     def _take(self, terms: array[int], size_at: int) -> list[Pair]:
         size, self._words[size_at] = self._words[size_at], 0

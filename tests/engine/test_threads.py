@@ -14,8 +14,7 @@ from ainet.testing.build import case, cell, program, rule, var
 from ainet.testing.differential import EAGER
 from ainet_impl import engine as engine_module
 from ainet_impl.engine import Engine
-from ainet_impl.native import worker
-from ainet_impl.native.threads import cores, crew, pool
+from ainet_impl.native.threads import cores, crew, memory, pool
 from ainet_impl.native.threads.pacing import Tuning
 from ainet_impl.words import PORT, TAG_BITS, TAG_MASK, WAIT
 from ainet_semantics.ir.log import Log
@@ -248,14 +247,14 @@ def test_the_memory_cap_holds(monkeypatch):
 
 
 def test_nodes_that_one_worker_frees_go_back_to_the_one_that_makes_them(monkeypatch):
-    monkeypatch.setattr(worker, "_FREE_NODES_KEPT", 100)
+    monkeypatch.setattr(memory, "FREE_NODES_KEPT", 100)
     engine, _ = finished(families.fibonacci(10), 2)
-    heap, (main, helper), reducer = engine.cells.heap, engine.native.crew.workers, engine.native._reducer
+    heap, (main, helper) = engine.cells.heap, engine.native.crew.workers
     sizes = []
     for _ in range(6):
         nodes = []
         for _ in range(300):
-            helper.borrow_memory(reducer, [main])
+            memory.provide_memory(heap, helper, [main])
             nodes += [heap.allocate(40, helper.arena) for _ in range(100)]
         for node in nodes:
             heap.release(node, 40)

@@ -8,6 +8,7 @@ from functools import partial
 from ...machine.cells import Cells
 from ...words import TAG_MASK, WAIT
 from ..worker import Pair, Reducer, Worker
+from .memory import provide_memory
 from .pacing import Pacing
 from .partition import Partition, pairs_of, terms_of
 from .pool import Pool
@@ -36,11 +37,11 @@ class _Round:
 
 
 class Crew:
-    def __init__(self, cells: Cells, main: Worker, reducer: Reducer, pacing: Pacing) -> None:
+    def __init__(self, cells: Cells, main: Worker, pacing: Pacing) -> None:
         self.workers = [main]
         self.steps: Counter[int] = Counter()  # by arena
         self.stolen = 0
-        self._trees = Trees(cells, reducer, pacing)
+        self._trees = Trees(cells, pacing)
         self.partition = Partition(cells.heap, main, self._trees, pacing)
         self._heap, self._main, self._pacing = cells.heap, main, pacing
         self._pool = Pool()
@@ -75,7 +76,7 @@ class Crew:
     def _reduce(self, reducer: Reducer, fuel: int) -> list[int]:
         busy = [worker for worker in self.workers if worker.pairs]
         for worker in reversed(busy):  # the main worker last, since the others' memory comes out of its own
-            worker.borrow_memory(reducer, [other for other in self.workers if other is not worker])
+            provide_memory(self._heap, worker, [other for other in self.workers if other is not worker])
         has_idle = len(busy) < self._pacing.threads
         current = _Round(reducer, self._pacing, fuel // len(busy), self._heap.cells, is_over=has_idle)
         self._pool.run([partial(current.work, worker) for worker in busy])

@@ -8,17 +8,15 @@ from collections.abc import Sequence
 
 from ...machine.cells import Cells
 from ...words import FIRST_KIND, LARGEST_EXACT_SIZE, PORT, TAG_BITS, TAG_MASK, WAIT
-from ..worker import Reducer
 from .pacing import Pacing
-from .walks import MOST_LOOSE
+from .walks import MOST_LOOSE, walks
 
 
 class Trees:
     """What it does is charged to the threads' purse."""
 
-    def __init__(self, cells: Cells, reducer: Reducer, pacing: Pacing) -> None:
+    def __init__(self, cells: Cells, pacing: Pacing) -> None:
         self._heap, self._kinds, self._pacing = cells.heap, cells.kinds.by_tag, pacing
-        self._code = reducer.code
         self._slots, self._pending = array("q"), array("q")
         self._loose = array("q", bytes(8 * (1 + MOST_LOOSE)))
 
@@ -33,7 +31,7 @@ class Trees:
         while True:
             arrays = self._heap.words, self._slots, self._pending, self._loose
             room = len(self._pending)
-            weight = self._code.survey(*(each.buffer_info()[0] for each in arrays), len(roots), room, most)
+            weight = walks().survey(*(each.buffer_info()[0] for each in arrays), len(roots), room, most)
             self._pacing.charge(self._pacing.tuning.survey_cost + abs(weight) * self._pacing.tuning.slot_cost)
             if weight >= 0:
                 break

@@ -5,13 +5,30 @@ A cell's *tree* is the cell, those that its slots hold, and so on. A slot that h
 
 from __future__ import annotations
 
+import ctypes
+from functools import cache
+
 from ...words import TAG_BITS, TAG_MASK, WAIT
-from ..assembly import Function
+from ..assembly import PRELUDE, Function
+from ..compiler import Library
 
 MOST_LOOSE = 1_024  # Python cuts each of their wires
 
 
-def survey_text() -> str:
+class Walks(Library):
+    def __init__(self) -> None:
+        assembly = "\n".join([PRELUDE, _survey_text(), _follow_text()])
+        super().__init__(assembly, lambda: assembly)
+        self.survey = self.function("survey", *[ctypes.c_void_p] * 4, *[ctypes.c_int64] * 3)
+        self.follow = self.function("follow", ctypes.c_void_p, *[ctypes.c_int64] * 2)
+
+
+@cache
+def walks() -> Walks:
+    return Walks()
+
+
+def _survey_text() -> str:
     """`survey` counts the slots of trees, and stops past `most` of them or once MOST_LOOSE are loose.
 
     `pending` starts with `roots` terms, and the count is negative if it needs more than its `room`.
@@ -57,7 +74,7 @@ def survey_text() -> str:
     return code.text()
 
 
-def follow_text() -> str:
+def _follow_text() -> str:
     """`follow` gives the node so many links down a free list, or its last; or the head, if it has none."""
     code = Function("follow", ("%heap",), ("%head", "%links"))
     node, left = code.variable(), code.variable()
