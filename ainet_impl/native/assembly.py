@@ -10,6 +10,7 @@ from typing import TypeAlias
 Operand: TypeAlias = str | int
 """A register's name, or a constant. Everything is a 64-bit word, but for conditions."""
 
+_WORKERS_ARRAYS = ("%heap", "%arena", "%stack", "%deferred")
 _OVERFLOWING = ("sadd", "ssub", "smul")
 PRELUDE = "\n".join(
     [
@@ -22,12 +23,13 @@ PRELUDE = "\n".join(
 
 
 class Function:
-    """Every function takes the heap, the stack of pairs, and the buffer of pairs left to Python."""
+    """By default it takes the heap, and a worker's arena, pairs, and pairs left to Python."""
 
-    def __init__(self, name: str) -> None:
-        self._head = [
-            f"define i64 @{name}(ptr noalias %heap, ptr noalias %stack, ptr noalias %deferred) nounwind {{"
-        ]
+    def __init__(
+        self, name: str, arrays: Iterable[str] = _WORKERS_ARRAYS, numbers: Iterable[str] = ()
+    ) -> None:
+        parameters = [*(f"ptr noalias {each}" for each in arrays), *(f"i64 {each}" for each in numbers)]
+        self._head = [f"define i64 @{name}({', '.join(parameters)}) nounwind {{"]
         self._lines: list[str] = []
         self._numbers = count()
 
@@ -45,6 +47,22 @@ class Function:
 
     def set(self, place: str, value: Operand) -> None:
         self._lines.append(f"store i64 {value}, ptr {place}")
+
+    def add_to(self, place: str, amount: Operand) -> str:
+        """Returns the sum."""
+        self.set(place, total := self.compute("add", self.get(place), amount))
+        return total
+
+    def acquire(self, place: str) -> str:
+        """What another thread did before it released this value is over."""
+        return self._value(f"load atomic i64, ptr {place} acquire, align 8")
+
+    def release(self, place: str, value: Operand) -> None:
+        self._lines.append(f"store atomic i64 {value}, ptr {place} release, align 8")
+
+    def own(self, index: Operand, offset: int = 0) -> str:
+        """The place of a word in the worker's arena."""
+        return self.word(index, offset, "%arena")
 
     def word(self, index: Operand, offset: int = 0, array: str = "%heap") -> str:
         """The place of a word in an array."""
@@ -69,11 +87,11 @@ class Function:
     def logic(self, instruction: str, left: str, right: str) -> str:
         return self._value(f"{instruction} i1 {left}, {right}")
 
-    def select(self, condition: str, yes: Operand, no: Operand) -> str:
-        return self._value(f"select i1 {condition}, i64 {yes}, i64 {no}")
+    def select(self, condition: str, yes: Operand, no: Operand, *, sort: str = "i64") -> str:
+        return self._value(f"select i1 {condition}, {sort} {yes}, {sort} {no}")
 
     def call(self, name: str) -> str:
-        return self._value(f"call i64 @{name}(ptr %heap, ptr %stack, ptr %deferred)")
+        return self._value(f"call i64 @{name}(ptr %heap, ptr %arena, ptr %stack, ptr %deferred)")
 
     def label(self) -> str:
         return f"b{next(self._numbers)}"
