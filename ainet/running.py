@@ -17,10 +17,12 @@ from ainet_semantics.files.log_file import read_log, write_log
 from ainet_semantics.files.writer import fingerprint
 from ainet_semantics.ir.log import Entry, Log, ReplayError
 from ainet_semantics.ir.program import Program
-from ainet_semantics.ir.results import FAULTS, Run
+from ainet_semantics.ir.results import Run
 from ainet_semantics.oracle.simulation import require_outcomes
 
 from .arguments import require_among, require_at_least, usage_error
+from .cluster.venue import OPTIONS as VENUE_OPTIONS
+from .cluster.venue import Venue, venue_of
 from .loading import ProgramLike, load
 
 if TYPE_CHECKING:
@@ -70,6 +72,7 @@ def run(
         if progress:
             real.setdefault("watch", lambda activity: progress(activity.interactions))
         return asyncio.run(arun(program, log=log, **bounds, **real))
+    venue = venue_of(**{name: real.pop(name) for name in VENUE_OPTIONS if name in real})
     for name in (
         name for name, given in real.items() if given and (name == "inputs" or name not in _FOR_CALLS)
     ):
@@ -77,7 +80,10 @@ def run(
     require_outcomes(program)
     if log is not None:
         disk.check_not_source(log, program.source)
-    result = _run_on(engine, program, progress=progress, **bounds)
+    if venue:
+        result = _simulate_on(venue, engine, program, progress=progress, **bounds)
+    else:
+        result = _run_on(engine, program, progress=progress, **bounds)
     if log is not None:
         write_log(Log(fingerprint(program), result.status, result.interactions, tuple(result.entries)), log)
     return result
@@ -154,10 +160,18 @@ def _run_on(engine: str, program: Program, threads: int | None = None, **options
     from ainet_impl.engine import Engine
 
     with no_cycle_collection():
-        result = Engine(program, threads=threads, **options).run()
-        if result.status in FAULTS:
-            return structs.replace(result, explanation=oracle.explain_ending(program, result.net))
-    return result
+        return oracle.explained(program, Engine(program, threads=threads, **options).run())
+
+
+def _simulate_on(venue: Venue, engine: str, program: Program, **options: Any) -> Run:
+    import asyncio
+
+    from .cluster.driving.runs import simulate
+
+    if engine != ENGINES[0]:
+        raise usage_error("the oracle runs in one process", "leave out --engine, or --cluster")
+    venue.check_trace(program)
+    return oracle.explained(program, asyncio.run(simulate(venue, program, **options)))
 
 
 def _check_same_run(result: Run, logged: Log) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from msgspec import structs
+
 from .explaining.cells import call_text
 from .explaining.faults import explain
 from .explaining.steps import step_text
@@ -12,7 +14,7 @@ from .ir.agents import PENDING
 from .ir.limits import Cutoff
 from .ir.log import Entry, Log, ReplayError
 from .ir.program import Program
-from .ir.results import Run, RunStatus
+from .ir.results import FAULTS, Run, RunStatus
 from .oracle.net import Net, World, initial_net
 from .oracle.relation import enabled
 from .oracle.schedule import Script, log_entry, schedule
@@ -69,6 +71,13 @@ def run(
         assert finding.status != "violation"
         status, explanation = finding.status, explain(net, finding)
     return Run(snapshot(net), status, interactions, tuple(entries), tuple(explanation))
+
+
+def explained(program: Program, result: Run) -> Run:
+    """Another engine's run, with the cause of its fault, if it has one."""
+    if result.status not in FAULTS:
+        return result
+    return structs.replace(result, explanation=(*explain_ending(program, result.net), *result.explanation))
 
 
 def explain_ending(program: Program, ending: document.Net) -> tuple[str, ...]:

@@ -36,6 +36,9 @@ _config_option = click.option(
 _max_steps_option = click.option("--max-steps", type=click.IntRange(min=0), help="Bound on interactions.")
 _engine_option = click.option("--engine", type=click.Choice(running.ENGINES), default=running.ENGINES[0])
 _seed_option = click.option("--seed", type=int, default=0, help="Chooses the schedule.")
+_threads_option = click.option(
+    "--threads", type=click.IntRange(min=1), help="The most to reduce on; by default, as many as pay."
+)
 max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help="Bound on cells.")
 
 
@@ -59,6 +62,7 @@ max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help=
 @cluster_options
 @_max_steps_option
 @max_cells_option
+@_threads_option
 def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
     """Follow one schedule to its end, and make its calls. Give a flow's inputs as --NAME VALUE."""
     program = load(file)
@@ -78,6 +82,7 @@ def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
 @cluster_options
 @_max_steps_option
 @max_cells_option
+@_threads_option
 def resume(log: str | None, as_json: bool, **options: Any) -> Exit:
     """Go on with a real run. With no LOG, list those in the default folder."""
     if log is None:
@@ -100,6 +105,7 @@ def resume(log: str | None, as_json: bool, **options: Any) -> Exit:
 @_engine_option
 @_seed_option
 @max_cells_option
+@_threads_option
 def replay(file: str, log: str, as_json: bool, **options: Any) -> Exit:
     """Reproduce a logged run."""
     try:

@@ -46,6 +46,8 @@ _CREDENTIALS = {
 }
 CONNECTION_VARIABLES = (*_CREDENTIALS, "NATS_CA", "NATS_CERT", "NATS_KEY")
 _logger = logging.getLogger("ainet")
+# The client's way of starting TLS makes asyncio warn so whenever a connection ends.
+logging.getLogger("asyncio").addFilter(lambda record: "from eof_received()" not in str(record.msg))
 
 
 class Bus:

@@ -45,7 +45,9 @@ class Venue(NamedTuple):
 
     def check_trace(self, program: Program) -> None:
         """Before anything is paid for."""
-        for path in (str(self.trace), *[self.placed_net] * (self.place != PLACEMENTS[0])):
+        if not self.trace:
+            return
+        for path in (self.trace, *[self.placed_net] * (self.place != PLACEMENTS[0])):
             disk.check_not_source(path, program.source)
             if not os.path.exists(path):
                 disk.write(path, b"")

@@ -28,8 +28,8 @@ from ainet_semantics.files.disk import FilePath
 from ainet_semantics.files.writer import fingerprint
 from ainet_semantics.ir.costs import FREE, Cost
 from ainet_semantics.ir.program import Program
-from ainet_semantics.ir.results import FAULTS, Run
-from ainet_semantics.running import explain_ending
+from ainet_semantics.ir.results import Run
+from ainet_semantics.running import explained
 
 from ..arguments import require_at_least, require_text, usage_error
 from ..cluster.venue import HERE, NotStarted, Venue, venue_of, without_credentials
@@ -169,8 +169,7 @@ def _bound(
     """The handlers of this process. On a cluster those are the ones given in Python."""
     if not venue:
         return None, bind(program, handlers, settings)
-    if venue.trace:
-        venue.check_trace(program)
+    venue.check_trace(program)
     if venue.is_local:
         bind(program, handlers, settings)  # for its errors, which say more than a node's
     elif config:
@@ -200,11 +199,7 @@ async def _go(
         else:
             live = LiveRun(*arguments, **bounds)
         result = await live.run()
-    result = structs.replace(result, entries=Entries(live.history, result.entries))
-    if result.status in FAULTS:
-        result = structs.replace(
-            result, explanation=(*explain_ending(program, result.net), *result.explanation)
-        )
+    result = explained(program, structs.replace(result, entries=Entries(live.history, result.entries)))
     questions = open_questions(journal) if result.status == "incomplete" else ()
     return RealRun(**structs.asdict(result), log=journal.path, questions=questions, spent=live.cost)
 

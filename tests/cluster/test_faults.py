@@ -186,4 +186,3 @@ def test_a_hundred_runs(tmp_path):
     assert counts["sent again"] > 0
     assert cluster.moved > 10
     assert all(proxy.repeated for proxy in cluster.proxies.values())
-    print(counts, cluster.moved)

@@ -170,7 +170,11 @@ class Share:
     def _take_in(self, duty: Duty) -> None:
         job, key = self._job, (duty.site, duty.moves)
         log = self._open_log("-".join(map(str, key)), may_be_new=not duty.has_begun)
-        bounds = {"max_steps": job.max_steps, "max_cells": job.max_cells}
+        bounds: dict[str, Any] = {
+            "max_steps": job.max_steps,
+            "max_cells": job.max_cells,
+            "threads": job.threads,
+        }
         site = Site(self._program, duty.site, is_traced=job.is_traced, **bounds)
         self._tenancies[key] = Tenancy(self._bus, self.seat.net, duty, site, log, self._token, self._send)
         self._spawn(key, self._tenancies[key].stay())
