@@ -131,7 +131,7 @@ def main() -> int:
             usual, longest, whole = min(
                 (pause_of_migration(url, folder, calls) for _ in range(REPEATS)), key=lambda each: each[1]
             )
-            measured = f"{1000 * longest:.0f} ms, against the usual {1000 * usual:.1f} ms; the move takes {whole:.2f} s"
+            measured = f"{1000 * longest:.0f} ms (usually {1000 * usual:.1f}), in a move of {whole:.2f} s"
             table.row(f"The longest gap between two calls, migrating after {calls:,}", measured)
     example = ROOT / "examples" / "research-pipeline.json"
     local = best_of([*AIN, "run", example, "--simulate", "--cluster", "local"], "done")

@@ -91,8 +91,9 @@ def test_a_local_cluster_dies_with_its_run(saved, tmp_path):
 
 def test_a_fault_between_two_nodes_is_explained(ain, saved):
     source = saved(program(cell("Result x", value=1, at="a"), cell("Cancel x", at="b"), free=""))
-    assert ain("run", source, "--cluster", "local") == ain("run", source)
-    assert ain("run", source)[0] == 1
+    status, out, _ = ain("run", source, "--cluster", "local")
+    assert (status, out.splitlines()[0]) == (1, "stuck after 0 interactions")
+    assert "Result(1) meets Cancel, and there is no rule" in out
 
 
 @pytest.mark.parametrize(
