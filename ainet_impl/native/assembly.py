@@ -10,7 +10,7 @@ from typing import TypeAlias
 Operand: TypeAlias = str | int
 """A register's name, or a constant. Everything is a 64-bit word, but for conditions."""
 
-_WORKERS_ARRAYS = ("%heap", "%arena", "%stack", "%deferred")
+_WORKERS_ARRAYS = ("%heap", "%arena", "%stack")
 _OVERFLOWING = ("sadd", "ssub", "smul")
 PRELUDE = "\n".join(
     [
@@ -23,7 +23,7 @@ PRELUDE = "\n".join(
 
 
 class Function:
-    """By default it takes the heap, and a worker's arena, pairs, and pairs left to Python."""
+    """By default it takes the heap, and a worker's arena and stack of pairs."""
 
     def __init__(
         self, name: str, arrays: Iterable[str] = _WORKERS_ARRAYS, numbers: Iterable[str] = ()
@@ -91,7 +91,7 @@ class Function:
         return self._value(f"select i1 {condition}, {sort} {yes}, {sort} {no}")
 
     def call(self, name: str) -> str:
-        return self._value(f"call i64 @{name}(ptr %heap, ptr %arena, ptr %stack, ptr %deferred)")
+        return self._value(f"call i64 @{name}(ptr %heap, ptr %arena, ptr %stack)")
 
     def label(self) -> str:
         return f"b{next(self._numbers)}"

@@ -36,7 +36,7 @@ class MachineCode(Library):
         # The assembly is made from the rules by this version's generator, so it stands for both.
         super().__init__(assembly, lambda: assembly)
         self.reduce, self.refill = (
-            self.function(name, *[ctypes.c_void_p] * 4) for name in ("reduce", "refill")
+            self.function(name, *[ctypes.c_void_p] * 3) for name in ("reduce", "refill")
         )
 
 

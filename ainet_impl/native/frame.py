@@ -9,6 +9,8 @@ from typing import NamedTuple
 from ..rules.plans import Plan
 from ..words import (
     COUNTER,
+    DEFERRED,
+    DEFERRED_PAIRS,
     DEFERRED_SIZE,
     FREE_LISTS,
     PORT,
@@ -19,7 +21,6 @@ from ..words import (
 )
 from .assembly import Function, Operand
 
-DEFERRED_PAIRS = 256
 STOP = -1
 """What a function returns to Python. Any other number is the function that has the rule for the top pair."""
 
@@ -155,7 +156,9 @@ class Frame:
     def _emit_defer(self) -> None:
         code = self.code
         code.start(self.defer)
-        size = self._append("%deferred", code.own(DEFERRED_SIZE), code.get(self._left), code.get(self._right))
+        size = self._append(
+            code.own(DEFERRED), code.own(DEFERRED_SIZE), code.get(self._left), code.get(self._right)
+        )
         code.set(self._result, STOP)
         code.branch(code.compare("eq", size, 2 * DEFERRED_PAIRS), self._leave, self.pop)
 

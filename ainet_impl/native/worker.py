@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from ..fairness import Turns
 from ..machine.heap import Heap
-from ..words import COUNTER, DEFERRED_SIZE, LIMIT, MAIN, REFILL_SIZE, STACK_SIZE, TOP
-from .frame import DEFERRED_PAIRS
+from ..words import (
+    COUNTER,
+    DEFERRED,
+    DEFERRED_PAIRS,
+    DEFERRED_SIZE,
+    LIMIT,
+    MAIN,
+    REFILL_SIZE,
+    STACK_SIZE,
+    TOP,
+)
 from .refill import chunk_words
 from .rule_code import STEP
 
@@ -35,7 +44,6 @@ class Worker:
         self._heap, self._words = heap, heap.words
         self._size = arena + STACK_SIZE
         self._stack = array("q")
-        self._deferred = array("q", bytes(16 * DEFERRED_PAIRS))
         self._turns = Turns(SLICE)
 
     @property
@@ -69,11 +77,11 @@ class Worker:
         self._replace_stack(kept)
 
     def take_all(self) -> list[Pair]:
-        return self._take(self._stack, self._size)
+        return self._take(self._stack, 0, self._size)
 
     def take_deferred(self) -> list[Pair]:
         """The pairs that machine code has left to Python."""
-        return self._take(self._deferred, self.arena + DEFERRED_SIZE)
+        return self._take(self._words, self.arena + DEFERRED, self.arena + DEFERRED_SIZE)
 
     def reserve_memory(self) -> None:
         """The heap may move."""
@@ -89,9 +97,7 @@ class Worker:
         fuel = min(fuel, ((len(self._stack) - size) // 2 - 2) // reducer.most_pushes)
         words[arena + COUNTER] = (fuel - 1) * STEP + STEP // 2
         heap = words.buffer_info()[0]
-        reducer.code.reduce(
-            heap, heap + 8 * arena, self._stack.buffer_info()[0], self._deferred.buffer_info()[0]
-        )
+        reducer.code.reduce(heap, heap + 8 * arena, self._stack.buffer_info()[0])
         fuel_left, growth = divmod(words[arena + COUNTER], STEP)
         steps = fuel - 1 - fuel_left
         growth -= STEP // 2
@@ -101,9 +107,9 @@ class Worker:
         can_go_on = steps == fuel and size > 0 and words[arena + DEFERRED_SIZE] < 2 * DEFERRED_PAIRS
         return steps, growth, can_go_on
 
-    def _take(self, terms: array[int], size_at: int) -> list[Pair]:
+    def _take(self, terms: array[int], start: int, size_at: int) -> list[Pair]:
         size, self._words[size_at] = self._words[size_at], 0
-        return list(zip(terms[0:size:2], terms[1:size:2], strict=True)) if size else []
+        return pairs_of(terms[start : start + size]) if size else []
 
     def _turn_stack_over(self) -> None:
         turned = self._stack[: self._words[self._size]]
@@ -120,12 +126,20 @@ class Worker:
         return size
 
 
+def terms_of(pairs: Iterable[Pair]) -> list[int]:
+    return [term for pair in pairs for term in pair]
+
+
+def pairs_of(terms: Sequence[int]) -> list[Pair]:
+    return list(zip(terms[::2], terms[1::2], strict=True))
+
+
 def refill(reducer: Reducer, heap: Heap, size: int, arena: int) -> None:
     """Add to an arena's free list, perhaps nothing."""
     _reserve(heap, arena, chunk_words(size))
     heap.words[arena + REFILL_SIZE] = size
     start = heap.words.buffer_info()[0]
-    reducer.code.refill(start, start + 8 * arena, None, None)
+    reducer.code.refill(start, start + 8 * arena, None)
 
 
 def _reserve(heap: Heap, arena: int, room: int) -> None:

@@ -7,10 +7,10 @@ from functools import partial
 
 from ...machine.cells import Cells
 from ...words import TAG_MASK, WAIT
-from ..worker import Pair, Reducer, Worker
+from ..worker import Pair, Reducer, Worker, pairs_of, terms_of
 from .memory import provide_memory
 from .pacing import Pacing
-from .partition import Partition, pairs_of, terms_of
+from .partition import Partition
 from .pool import Pool
 from .trees import Trees
 

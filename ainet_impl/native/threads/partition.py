@@ -12,7 +12,7 @@ from functools import partial
 
 from ...machine.heap import Heap
 from ...words import PORT, TAG_BITS, TAG_MASK, WAIT
-from ..worker import Pair, Worker
+from ..worker import Worker
 from .pacing import Pacing
 from .trees import Trees
 
@@ -136,14 +136,6 @@ class Partition:
             main.push(*pair)
         for pair in pairs[-_MOST_EVACUATED:]:
             main.push(*map(rehouse, pair))
-
-
-def terms_of(pairs: Iterable[Pair]) -> list[int]:
-    return [term for pair in pairs for term in pair]
-
-
-def pairs_of(terms: Sequence[int]) -> list[Pair]:
-    return list(zip(terms[::2], terms[1::2], strict=True))
 
 
 def _port(slot: int) -> int:
