@@ -49,9 +49,20 @@ def on_trees(table: Table, inpla: str | None) -> None:
             )
             faster(table, f"Two threads against one: {what}", two, one, 1.6)
             faster(table, f"The default against one thread: {what}", default, one, 1.6)
-            if inpla:
-                theirs = [run for _ in range(REPEATS) for run in inpla_runs(inpla, source, answer, "-t", "2")]
-                faster(table, f"Two threads beside Inpla's two: {what}", two, min(theirs).seconds, 2)
+        if inpla:
+            # At the workload's own size: on the larger tree, Inpla's threaded build prints no answer.
+            net, source = (WORKLOADS / f"{name}{suffix}" for suffix in (".json", ".in"))
+            [ours] = best_seconds(net, f"Num({answer_of(source)})", ["--threads", "2"])
+            theirs = [
+                run for _ in range(REPEATS) for run in inpla_runs(inpla, source, answer_of(source), "-t", "2")
+            ]
+            faster(
+                table,
+                f"Two threads beside Inpla's two: {net.stem} at {int(size):,}",
+                ours,
+                min(theirs).seconds,
+                2,
+            )
 
 
 def on_other_nets(table: Table) -> None:
