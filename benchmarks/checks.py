@@ -13,14 +13,14 @@ from measure import AIN, Table, best_of, save
 import ainet
 from ainet.testing import families
 from ainet.testing.arbitrary import arbitrary_program, combinator_net
+from ainet.testing.arithmetic.calculations import calculation
 from ainet.testing.build import Json
-from ainet.testing.calculations import calculation
 from ainet.testing.chance import Chance, Seeded
-from ainet.testing.conversations import conversation
-from ainet.testing.directed import directed_program
-from ainet.testing.faults import faults_of
-from ainet.testing.tangles import tangle
-from ainet.testing.workflows import workflow
+from ainet.testing.deadlocks.directed import directed_program
+from ainet.testing.deadlocks.faults import faults_of
+from ainet.testing.deadlocks.tangles import tangle
+from ainet.testing.effects.workflows import workflow
+from ainet.testing.sessions.conversations import conversation
 from ainet_types.deadlock.verdict import attempt
 from ainet_types.solver import Solver
 

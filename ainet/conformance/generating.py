@@ -11,13 +11,13 @@ from ainet_semantics.files import json_text
 from ainet_semantics.ir.agents import RESERVED_PREFIX
 
 from ..testing.arbitrary import arbitrary_program, combinator_net, placement
+from ..testing.arithmetic.calculations import calculation, table
 from ..testing.build import Json, case, cell, rule, var
-from ..testing.calculations import calculation, table
 from ..testing.chance import Chance, Seeded
-from ..testing.directed import directed_program
-from ..testing.scoped import scoped_workflow
-from ..testing.tangles import tangle
-from ..testing.workflows import workflow
+from ..testing.deadlocks.directed import directed_program
+from ..testing.deadlocks.tangles import tangle
+from ..testing.effects.scoped import scoped_workflow
+from ..testing.effects.workflows import workflow
 
 DELAY = 2_100  # interactions, by which an engine that compiles hot rules may have done so
 _MAX_STEPS = 200

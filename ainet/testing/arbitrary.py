@@ -6,9 +6,9 @@ import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from .arithmetic.expressions import condition, expression, number, scalar
 from .build import Json, case, cell, program, rule, var
 from .chance import Chance
-from .expressions import condition, expression, number, scalar
 
 
 class _Kind(NamedTuple):

@@ -11,17 +11,17 @@ from ainet_semantics.ir.results import Run
 from ..loading import ProgramLike, load
 from ..running import run
 from .arbitrary import arbitrary_program, combinator_net, placement
+from .arithmetic.calculations import calculation, table
 from .build import Json
-from .calculations import calculation, table
 from .chance import strategy
-from .conversations import conversation
-from .crowds import crowd
-from .directed import directed_program
+from .deadlocks.directed import directed_program
+from .deadlocks.tangles import tangle
+from .effects.crowds import crowd
+from .effects.properties import stated_property
+from .effects.scoped import scoped_workflow
+from .effects.workflows import workflow
 from .flows import flow
-from .properties import stated_property
-from .scoped import scoped_workflow
-from .tangles import tangle
-from .workflows import workflow
+from .sessions.conversations import conversation
 
 
 def arbitrary_programs(*, pure: bool = False) -> st.SearchStrategy[Json]:

@@ -5,7 +5,7 @@ from hypothesis import given
 
 import ainet
 from ainet.testing.chance import Seeded, strategy
-from ainet.testing.protocols import dual_of, mutated, naive_dual_of, protocol, unrolled
+from ainet.testing.sessions.protocols import dual_of, mutated, naive_dual_of, protocol, unrolled
 
 DUAL = [
     ("end", "end"),

@@ -5,7 +5,7 @@ import z3
 
 import ainet
 from ainet.testing.chance import Seeded
-from ainet.testing.conversations import conversation
+from ainet.testing.sessions.conversations import conversation
 from ainet_types.checking import check
 from ainet_types.solver import Solver, Undecided, any_of, declare
 

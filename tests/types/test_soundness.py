@@ -11,10 +11,10 @@ import ainet
 from ainet.testing import strategies
 from ainet.testing.arbitrary import arbitrary_program
 from ainet.testing.chance import Seeded
-from ainet.testing.conversations import conversation
-from ainet.testing.directed import directed_program
-from ainet.testing.faults import faults_of
-from ainet.testing.tangles import tangle
+from ainet.testing.deadlocks.directed import directed_program
+from ainet.testing.deadlocks.faults import faults_of
+from ainet.testing.deadlocks.tangles import tangle
+from ainet.testing.sessions.conversations import conversation
 from ainet_types.checking import check_types
 from ainet_types.deadlock.verdict import attempt
 from ainet_types.solver import Solver

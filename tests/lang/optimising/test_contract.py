@@ -12,9 +12,9 @@ import ainet
 from ainet.optimising import PASSES, optimise
 from ainet.testing import strategies
 from ainet.testing.arbitrary import arbitrary_program
+from ainet.testing.arithmetic.expressions import condition, expression
 from ainet.testing.build import case, cell, program, rule, var
 from ainet.testing.chance import Seeded, strategy
-from ainet.testing.expressions import condition, expression
 from ainet_lang.optimising.drafts.bodies import Body
 from ainet_lang.optimising.pipeline import run_passes
 from ainet_types.checking import check_types, type_errors

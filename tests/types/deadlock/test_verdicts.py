@@ -4,7 +4,7 @@ from nets import EXAMPLES, ROOT, beside, start
 import ainet
 from ainet.testing import families
 from ainet.testing.build import call, case, cell, program, rule, var
-from ainet.testing.faults import faults_of
+from ainet.testing.deadlocks.faults import faults_of
 from ainet_semantics.explorer.traces import follow
 from ainet_semantics.oracle.relation import enabled
 from ainet_semantics.oracle.status import judge

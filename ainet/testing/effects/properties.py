@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .build import Json
-from .chance import Chance
+from ..build import Json
+from ..chance import Chance
 
 _EVENTS = ["starts", "succeeds", "fails", "performed", "cancelled", "denied"]
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import count
 
-from .build import Json, call, case, cell, program, rule, var
-from .chance import Chance
-from .families import STAGE_AGENTS, STAGE_RULES, diners
+from ..build import Json, call, case, cell, program, rule, var
+from ..chance import Chance
+from ..families import STAGE_AGENTS, STAGE_RULES, diners
 
 _AGENTS = [*STAGE_AGENTS, "Keep p out", "Box p x", "Wrap p out", "Both p y out", "Stop p k"]
 _RULES = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .chance import Chance
+from ..chance import Chance
 
 DATA = ("Nat", "Bool", "Text")
 _LABELS = ("a", "b", "c")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .build import MAY_FAIL, Json, case, cell, program, rule
-from .chance import Chance
+from ..build import MAY_FAIL, Json, case, cell, program, rule
+from ..chance import Chance
 
 _SIGNALS = ("Result", "Error", "Cancel", "Cancelled")
 

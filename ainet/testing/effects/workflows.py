@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import count
 
-from .build import MAY_FAIL, Json, call, case, cell, program, request, rule, var
-from .chance import Chance
-from .families import LOCK_AGENTS, LOCK_RULES, STAGE_AGENTS, STAGE_RULES
+from ..build import MAY_FAIL, Json, call, case, cell, program, request, rule, var
+from ..chance import Chance
+from ..families import LOCK_AGENTS, LOCK_RULES, STAGE_AGENTS, STAGE_RULES
 
 _AGENTS = [
     *STAGE_AGENTS,

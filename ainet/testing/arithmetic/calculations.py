@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .build import Json, case, cell, program, request, rule, var
-from .chance import Chance
+from ..build import Json, case, cell, program, request, rule, var
+from ..chance import Chance
 from .expressions import condition, expression, number, numbers
 
 _AGENTS = [

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from itertools import count
 
-from .build import Json, case, cell, program, request, rule, var
-from .chance import Chance
+from ..build import Json, case, cell, program, request, rule, var
+from ..chance import Chance
 
 _AGENTS = ["Pair p l r", "Unpair p l r", "Again p cap out: left", "Gate p cap out"]
 _RULES = [

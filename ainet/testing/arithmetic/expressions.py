@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from .build import var
-from .chance import Chance
+from ..build import var
+from ..chance import Chance
 
 _EDGES = [sign * 2**bits + step for bits in (24, 31, 47, 61, 62, 63) for sign in (1, -1) for step in (-1, 0)]
 _DECIMALS = [Decimal("0.1"), Decimal("-2.5")]

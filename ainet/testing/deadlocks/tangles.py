@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .build import MAY_FAIL, Json, case, cell, program, rule
-from .chance import Chance
+from ..build import MAY_FAIL, Json, case, cell, program, rule
+from ..chance import Chance
 
 # An agent, and a `?` or a `!` for each port.
 _WAITERS = [

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from .build import Json, case, cell, program, rule, var
-from .chance import Chance
+from ..build import Json, case, cell, program, rule, var
+from ..chance import Chance
 from .protocols import END, Protocol, dual_of, mutated, protocol, unfolded, unrolled
 
 _VALUES = {"Nat": 1, "Bool": True, "Text": "a"}

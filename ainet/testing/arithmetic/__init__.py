@@ -1,0 +1,1 @@
+"""Random expressions, and the programs that compute with them."""

@@ -1,0 +1,1 @@
+"""Random workflows that make calls, and properties of their runs."""

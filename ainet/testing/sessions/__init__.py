@@ -1,0 +1,1 @@
+"""Random session types, and the programs that follow them."""
