@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .arithmetic.expressions import condition, expression, number, scalar
-from .build import Json, case, cell, program, rule, var
+from .build import Json, case, cell, numbered, program, rule, var
 from .chance import Chance
 
 
@@ -58,7 +58,7 @@ def arbitrary_program(chance: Chance, *, pure: bool = False) -> Json:
     kinds = [*(kind for pair in pairs for kind in pair), *chance.some(writer.kinds, 0, 5)]
     cells, links = writer.body(kinds, free, None, len(pairs))
     agents = [
-        f"{kind.name} p {_names('x', kind.aux)}" + ": " * bool(kind.fields) + " ".join(kind.fields)
+        f"{kind.name} p {numbered('x', kind.aux)}" + ": " * bool(kind.fields) + " ".join(kind.fields)
         for kind in own
     ]
     answers = [var("input"), 1, "down", {"+": [var("input"), 1]}]
@@ -105,7 +105,7 @@ class _Writer:
         if chance.one_in(4):
             left, right = right, left
         paths = [f"a.{field}" for field in left.fields] + [f"b.{field}" for field in right.fields]
-        sides = _names("a", left.aux), _names("b", right.aux)
+        sides = numbered("a", left.aux), numbered("b", right.aux)
         guards = [
             condition(chance, paths, typed=self.typed)
             for _ in range(chance.pick([0, 1, 0, 2]) if paths else 0)
@@ -125,7 +125,7 @@ class _Writer:
         twins = [_swap_sides(each) | {"ports": list(map(_mirror, each["ports"]))} for each in cells]
         links += [" ".join(map(_mirror, link.split())) for link in links]
         links += [f"a{index} b{index}" for index in range(crossing)]
-        left, right = (f"{side}:{kind.name} {_names(side, kind.aux)}" for side in "ab")
+        left, right = (f"{side}:{kind.name} {numbered(side, kind.aux)}" for side in "ab")
         return rule(left, right, case(*cells, *twins, links=links))
 
     def body(
@@ -174,7 +174,3 @@ def _swap_sides(part: Any) -> Any:
     if "var" in part:
         return var(part["var"][0].translate(str.maketrans("ab", "ba")) + part["var"][1:])
     return {key: _swap_sides(inner) for key, inner in part.items()}
-
-
-def _names(stem: str, count: int) -> str:
-    return " ".join(f"{stem}{index}" for index in range(count))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from itertools import count
 from typing import Any, TypeAlias
 
 Json: TypeAlias = dict[str, Any]
@@ -63,6 +64,22 @@ def request(capability: str, res: str, input: Any, *, cancel: str | None = None)
     """The last use of a capability."""
     cells = [cell(f"Request {capability} {res} {cancel or res + '.cancel'} {res}.next", input=input)]
     return [*cells, cell(f"Era {res}.next"), *([] if cancel else [cell(f"Era {res}.cancel")])]
+
+
+def numbered(stem: str, how_many: int) -> str:
+    """`numbered("x", 3)` is `"x0 x1 x2"`."""
+    return " ".join(f"{stem}{index}" for index in range(how_many))
+
+
+class Draft:
+    """The cells of a net that is being written, and fresh names for its wires."""
+
+    def __init__(self) -> None:
+        self.cells: list[Json] = []
+        self._numbers = count()
+
+    def wires(self, how_many: int) -> list[str]:
+        return [f"w{next(self._numbers)}" for _ in range(how_many)]
 
 
 def _pattern(text: str) -> Json:

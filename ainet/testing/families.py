@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .build import MAY_FAIL, Json, call, case, cell, program, request, rule, var
+from .build import MAY_FAIL, Json, call, case, cell, numbered, program, request, rule, var
 
 STAGE_AGENTS = ["Stage p cap out"]
 STAGE_RULES = [
@@ -54,7 +54,7 @@ def chain(calls: int, nodes: Sequence[str | None] = (None,)) -> Json:
 def fan_out(calls: int) -> Json:
     """Calls that may fail, joined."""
     cells = [each for index in range(calls) for each in call(f"r{index}", index)]
-    return program(*cells, cell(f"Join {_wires('r', calls)} result"), outputs="result")
+    return program(*cells, cell(f"Join {numbered('r', calls)} result"), outputs="result")
 
 
 def checked_fan_out(calls: int, *, counting: bool = False) -> Json:
@@ -71,12 +71,12 @@ def checked_fan_out(calls: int, *, counting: bool = False) -> Json:
     )
     return program(
         *(each for index in range(calls) for each in call(f"r{index}", index)),
-        cell(f"Join {_wires('r', calls)} all"),
+        cell(f"Join {numbered('r', calls)} all"),
         cell("Check all result"),
         outputs="result",
         agents=["Check p out", "Item p value rest", "End p", "Test p rest out: so_far", "Next p out: so_far"],
         rules=[
-            rule("Check out", f"Tuple {_wires('x', calls)}", case(*tests, cell(f"End y{calls}"))),
+            rule("Check out", f"Tuple {numbered('x', calls)}", case(*tests, cell(f"End y{calls}"))),
             rule("t:Test rest out", "Result", case(cell("Next rest out", so_far=more))),
             rule("t:Test rest out", "Error", case(*on_error)),
             rule("t:Next out", "Item x rest", case(cell("Test x rest out", so_far=var("t.so_far")))),
@@ -89,7 +89,7 @@ def workers(count: int) -> Json:
     """Identical calls, joined, on a budget that pays for half of them. One that fails is free."""
     document = program(
         *(each for index in range(count) for each in call(f"r{index}", 0)),
-        cell(f"Join {_wires('r', count)} result"),
+        cell(f"Join {numbered('r', count)} result"),
         outputs="result",
         effects={"call": MAY_FAIL | {"cost": {"usd": 1}}},
     )
@@ -122,7 +122,9 @@ def hops(count: int, *, messages: int = 2) -> Json:
 def race(calls: int) -> Json:
     """The first call to answer wins, and the others are cancelled."""
     cells = [each for index in range(calls) for each in call(f"r{index}", index, cancel=f"k{index}")]
-    return program(*cells, cell(f"Select {_wires('r', calls)} result {_wires('k', calls)}"), outputs="result")
+    return program(
+        *cells, cell(f"Select {numbered('r', calls)} result {numbered('k', calls)}"), outputs="result"
+    )
 
 
 def _table(count: int, ordered: bool) -> Iterator[tuple[int, Json, str, str]]:
@@ -143,7 +145,9 @@ def philosophers(count: int, *, ordered: bool = False) -> Json:
             cell(f"Acquire {first} granted{me} release{me}"),
             cell(f"Hungry granted{me} release{me} {second} ate{me}"),
         ]
-    return program(*cells, cell(f"Join {_wires('ate', count)} result"), agents=LOCK_AGENTS, rules=LOCK_RULES)
+    return program(
+        *cells, cell(f"Join {numbered('ate', count)} result"), agents=LOCK_AGENTS, rules=LOCK_RULES
+    )
 
 
 def diners(count: int, *, ordered: bool = False) -> Json:
@@ -214,7 +218,7 @@ def countdown(start: int, *, loops: int = 1) -> Json:
     cells = [
         each for at in range(loops) for each in (cell(f"Count n{at} r{at}"), cell(f"Num n{at}", v=start))
     ]
-    return program(*cells, free=_wires("r", loops), agents=["Count p r", "Num p: v"], rules=[step])
+    return program(*cells, free=numbered("r", loops), agents=["Count p r", "Num p: v"], rules=[step])
 
 
 def fibonacci(index: int) -> Json:
@@ -283,7 +287,3 @@ def relay(rules: int, laps: int = 1) -> Json:
     )
     agents = ["Num p: v", *(f"R{at} p r: laps" for at in range(rules))]
     return program(cell("R0 n result", laps=laps), cell("Num n", v=0), agents=agents, rules=written)
-
-
-def _wires(stem: str, count: int) -> str:
-    return " ".join(f"{stem}{index}" for index in range(count))

@@ -14,13 +14,13 @@ _BOUNDS = Bounds(max_states=600, max_cells=80)
 _WORK = 10_000
 
 
-class Faults(NamedTuple):
+class Sighting(NamedTuple):
     found: frozenset[str]
     complete: bool  # there are no others
 
 
-def faults_of(program: Program) -> Faults:
+def faults_of(program: Program) -> Sighting:
     """Every status of fault, where a verdict would give only the worst."""
     survey = Survey.basic(initial_net(simulated_world(program)), _BOUNDS)
     survey.advance(work=_WORK)
-    return Faults(frozenset(survey.faults), survey.finished)
+    return Sighting(frozenset(survey.faults), survey.finished)

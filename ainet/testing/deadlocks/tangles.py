@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..build import MAY_FAIL, Json, case, cell, program, rule
+from ..build import MAY_FAIL, Json, case, cell, numbered, program, rule
 from ..chance import Chance
 
 # An agent, and a `?` or a `!` for each port.
@@ -39,7 +39,7 @@ def tangle(chance: Chance) -> Json:
     call = ["Request ?!?!"] * chance.one_in(4)
     net = _body(chance, [("result", "!")], [*call, *chance.some(kinds, 1, 4)], feedback=2)
     agents = ["Leaf p", "Box p x"] + [
-        f"{'idle ' * chance.one_in(10)}{name} {' '.join(f'x{index}' for index in range(len(signs)))}"
+        f"{'idle ' * chance.one_in(10)}{name} {numbered('x', len(signs))}"
         for name, signs in map(str.split, users)
     ]
     links = map(" ".join, net.get("links", ()))

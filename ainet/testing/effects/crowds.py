@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import count
-
-from ..build import Json, call, case, cell, program, rule, var
+from ..build import Draft, Json, call, case, cell, program, rule, var
 from ..chance import Chance
 from ..families import STAGE_AGENTS, STAGE_RULES, diners
 
@@ -53,16 +51,12 @@ def crowd(chance: Chance, *, max_calls: int) -> Json:
     return document
 
 
-class _Builder:
+class _Builder(Draft):
     """Each method adds cells that put one message on the wire `out`."""
 
     def __init__(self, chance: Chance, calls: int) -> None:
+        super().__init__()
         self.chance, self.calls_left = chance, calls
-        self.cells: list[Json] = []
-        self._numbers = count()
-
-    def wires(self, number: int) -> list[str]:
-        return [f"w{next(self._numbers)}" for _ in range(number)]
 
     def group(self, out: str) -> None:
         inputs = self.wires(2 + self.chance.below(2))

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import count
-
-from ..build import Json, case, cell, program, request, rule, var
+from ..build import Draft, Json, case, cell, program, request, rule, var
 from ..chance import Chance
 
 _AGENTS = ["Pair p l r", "Unpair p l r", "Again p cap out: left", "Gate p cap out"]
@@ -55,16 +53,12 @@ def scoped_workflow(chance: Chance, *, max_parts: int) -> Json:
     return document
 
 
-class _Builder:
+class _Builder(Draft):
     """Each method uses up the capability on `cap`, and puts one message on `out`."""
 
     def __init__(self, chance: Chance, parts: int) -> None:
+        super().__init__()
         self.chance, self.parts_left = chance, parts
-        self.cells: list[Json] = []
-        self._numbers = count()
-
-    def wires(self, number: int) -> list[str]:
-        return [f"w{next(self._numbers)}" for _ in range(number)]
 
     def limits(self) -> Json:
         chance = self.chance

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import count
 
-from ..build import MAY_FAIL, Json, call, case, cell, program, request, rule, var
+from ..build import MAY_FAIL, Draft, Json, call, case, cell, program, request, rule, var
 from ..chance import Chance
 from ..families import LOCK_AGENTS, LOCK_RULES, STAGE_AGENTS, STAGE_RULES
 
@@ -59,18 +58,14 @@ def workflow(chance: Chance, *, max_parts: int, loops: bool) -> Json:
     return program(*builder.cells, outputs="result", agents=_AGENTS, rules=rules, effects={"call": MAY_FAIL})
 
 
-class _Builder:
+class _Builder(Draft):
     """Each method adds cells that put one message on the wire `out`."""
 
     def __init__(self, chance: Chance, parts: int, loops: bool) -> None:
+        super().__init__()
         self.chance = chance
         self.parts_left = parts
         self.loops = loops
-        self.cells: list[Json] = []
-        self._numbers = count()
-
-    def wires(self, number: int) -> list[str]:
-        return [f"w{next(self._numbers)}" for _ in range(number)]
 
     def add(self, *cells: Json) -> None:
         self.cells += cells
