@@ -1,4 +1,4 @@
-"""An effect's output type, as a JSON Schema and as a test of plain values."""
+"""An effect's output type, as a test of plain values."""
 
 from __future__ import annotations
 
@@ -39,7 +39,6 @@ _BASIC_TESTS: dict[str, Callable[[Any], bool]] = {
     "Int": _is_whole,
     "Float": _is_number,
 }
-_JSON_TYPES = {"Unit": "null", "Bool": "boolean", "Text": "string", "Int": "integer", "Float": "number"}
 
 
 def data_type(program: Program, type_text: _TypeText) -> Data:
@@ -59,11 +58,6 @@ def output_type(program: Program, op: str) -> Data:
     return data_type(program, program.document.effects[op].output)
 
 
-def json_schema(program: Program, type_text: _TypeText) -> dict[str, Any]:
-    """Its objects are closed, as a model's strict mode demands, although a record may have more fields."""
-    return schema_of(data_type(program, type_text))
-
-
 def checker(program: Program, type_text: _TypeText) -> Callable[[Any], str | None]:
     """A function that gives None for a value of that type, and else says what is wrong, and where."""
     test = _test(data_type(program, type_text))
@@ -76,30 +70,6 @@ def checker(program: Program, type_text: _TypeText) -> Callable[[Any], str | Non
         return f"`{path.removeprefix('.')}` {cause}" if path else f"the value {cause}"
 
     return check
-
-
-def schema_of(data: Data) -> dict[str, Any]:
-    match data:
-        case Basic("Any"):
-            return {}
-        case Basic("Nat"):
-            return {"type": "integer", "minimum": 0}
-        case Basic():
-            return {"type": _JSON_TYPES[data.name]}
-        case Exactly():
-            return {"type": "string", "enum": [data.text]}
-        case ListOf():
-            return {"type": "array", "items": schema_of(data.item)}
-        case Record():
-            fields = {name: schema_of(part) for name, part in data.items}
-            return {
-                "type": "object",
-                "properties": fields,
-                "required": list(fields),
-                "additionalProperties": False,
-            }
-        case OneOf():
-            return {"anyOf": list(map(schema_of, data.options))} if data.options else {"not": {}}
 
 
 @lru_cache(maxsize=1024)

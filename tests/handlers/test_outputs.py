@@ -3,7 +3,8 @@ from decimal import Decimal
 import jsonschema
 import pytest
 
-from ainet.handlers.outputs import checker, json_schema
+from ainet.handlers.outputs import checker, data_type
+from ainet.handlers.web.schemas import schema_of
 
 TYPES = "type Verdict = Approve | Reject { why: Text }\ntype Page = { cites: List<Text>, verdict: Verdict }"
 APPROVE = {"kind": "Approve"}
@@ -35,12 +36,13 @@ APPROVE = {"kind": "Approve"}
 def test_the_checker_names_the_fault_and_the_schema_agrees(calls, written, value, fault):
     program = calls.program("Page", types=TYPES)
     assert checker(program, written)(value) == fault
-    assert jsonschema.Draft202012Validator(json_schema(program, written)).is_valid(value) == (fault is None)
+    schema = schema_of(data_type(program, written))
+    assert jsonschema.Draft202012Validator(schema).is_valid(value) == (fault is None)
 
 
 def test_a_record_may_have_more_fields_but_a_model_is_asked_for_none(calls):
     assert checker(calls.program(), "{a: Nat}")({"a": 1, "b": 2}) is None
-    assert json_schema(calls.program(), "{a: Nat}")["additionalProperties"] is False
+    assert schema_of(data_type(calls.program(), "{a: Nat}"))["additionalProperties"] is False
 
 
 @pytest.mark.parametrize("value", [0.5, Decimal("NaN"), Decimal("Infinity")])

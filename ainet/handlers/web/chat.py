@@ -8,8 +8,9 @@ from ainet_impl.runtime.handlers import Failure
 from ainet_semantics.ir.values import Number
 from ainet_types.types.data import ANY, TEXT, Data, Record, parts
 
-from .. import outputs, plain
+from .. import plain
 from .completions import Completion
+from .schemas import schema_of
 
 _PASSED_ON = ("temperature", "top_p", "seed", "stop")
 _NOT_CONTENT = ("model", "system", "max_tokens", *_PASSED_ON)
@@ -23,7 +24,7 @@ def request_body(given: Any, output: Data) -> dict[str, Any]:
     if _is_structured(output):
         # The API wants an object at the root, and in strict mode a type for every part.
         root = output if isinstance(output, Record) else Record((("value", output),))
-        schema = {"name": "answer", "strict": _is_fully_typed(root), "schema": outputs.schema_of(root)}
+        schema = {"name": "answer", "strict": _is_fully_typed(root), "schema": schema_of(root)}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
     return body
 

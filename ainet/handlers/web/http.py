@@ -16,8 +16,9 @@ from ainet_types.types.data import ANY, TEXT, UNIT, Data, Record
 from .. import credentials, plain, settings
 from ..service import MAX_BYTES
 from .clients import LOOPBACK
-from .hosts import Host, host, origin, port_of
-from .transport import Exchange, WebService, pause_asked, url_setting, web_url
+from .hosts import Host, host, origin, port_of, url_setting, web_url
+from .pauses import pause_asked
+from .transport import Exchange, WebService
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _MAX_REDIRECTS = 10

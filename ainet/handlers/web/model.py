@@ -16,8 +16,9 @@ from .. import credentials, plain, settings
 from ..service import MAX_BYTES
 from . import chat
 from .completions import Completion, explanation
+from .hosts import url_setting
 from .prices import is_limited, price_table
-from .transport import WebService, url_setting
+from .transport import WebService
 
 _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 

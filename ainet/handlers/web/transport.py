@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import os
-import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
@@ -19,9 +16,7 @@ from ainet_semantics.ir.program import Program
 from .. import credentials, settings
 from ..service import Service, too_large, too_slow
 from .clients import new_client
-
-_LONGEST_WAIT = 3600.0
-_WAIT_IF_UNSAID = 1.0
+from .pauses import pause_asked
 
 
 class Exchange:
@@ -117,47 +112,3 @@ class WebService(Service):
         client, self._client = self._client, None
         if client:
             await client.aclose()
-
-
-def web_url(text: str) -> httpx.URL | None:
-    """None unless it is HTTP or HTTPS, with a host, and without a user or a password."""
-    try:
-        url = httpx.URL(text)
-        is_web = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16
-    except (httpx.InvalidURL, ValueError):
-        return None
-    return url if is_web and not url.userinfo else None
-
-
-def url_setting(key: str, value: object) -> httpx.URL:
-    if url := web_url(settings.text(key, value)):
-        return url
-    fix = "begin it with `https://` or `http://`, and put no password in it"
-    raise settings.SettingError(key, "is not a URL that can be called", fix)
-
-
-def pause_asked(response: httpx.Response) -> float:
-    """In seconds."""
-    wait = retry_after(response.headers) if response.status_code in (429, 503) else 0
-    if wait is None:
-        return _WAIT_IF_UNSAID if response.status_code == 429 else 0
-    return wait
-
-
-def retry_after(headers: httpx.Headers) -> float | None:
-    """RFC 9110, 10.2.3. A date is measured from the server's own `Date`, since clocks differ."""
-    said = headers.get("Retry-After", "").strip()
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", said):
-        return min(float(said), _LONGEST_WAIT)
-    if then := _date(said):
-        now = _date(headers.get("Date", "")) or datetime.now(UTC)
-        return min(max((then - now).total_seconds(), 0), _LONGEST_WAIT)
-    return None
-
-
-def _date(text: str) -> datetime | None:
-    try:
-        date = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
-        return None
-    return date if date.tzinfo else date.replace(tzinfo=UTC)
