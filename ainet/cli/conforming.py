@@ -14,14 +14,13 @@ from ..arguments import usage_error
 from ..conformance.levels import CONTRACT, LEVELS
 from ..loading import load
 from .reports import count
-from .terminal import PATH, Exit, file_argument, json_option, print_json, print_lines, watching
+from .terminal import PATH, Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
 
 if TYPE_CHECKING:
     from ..conformance.campaign import Conformance
     from ..conformance.traces.validating import Validation
     from ..conformance.trials import Disagreement
 
-_EXITS = {"agree": Exit.HOLDS, "valid": Exit.HOLDS, "incomplete": Exit.INCONCLUSIVE}
 _MOST_LISTED = 10
 _MOST_LINES = 80
 _WIDTH = 1_000
@@ -75,7 +74,7 @@ def conform(
     _print(as_json, {"corpus": corpus.VERSION} | _conformance_json(result), _conformance_text(result))
     if output and result.smallest and (trial := result.smallest.trial).text is not None:
         disk.write(output, trial.text.encode(trial.encoding))
-    return _EXITS.get(result.verdict, Exit.FAULT)
+    return Exit.HOLDS if result.verdict == "agree" else exit_for(result.verdict)
 
 
 @click.command()
@@ -93,7 +92,7 @@ def validate(file: str, trace: str, as_json: bool, **options: Any) -> Exit:
     with watching(lambda done: f"{done:,} steps (Ctrl-C stops)") as progress:
         result = validating.validate(file, trace, progress=progress, **options)
     _print(as_json, result, _validation_text(result))
-    return _EXITS.get(result.verdict, Exit.FAULT)
+    return Exit.HOLDS if result.verdict == "valid" else exit_for(result.verdict)
 
 
 def _print(as_json: bool, report: object, lines: Iterator[str] | Sequence[str]) -> None:

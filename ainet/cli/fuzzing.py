@@ -12,7 +12,7 @@ from ainet_semantics.files import disk
 from ..arguments import usage_error
 from ..loading import dumps
 from .reports import count
-from .terminal import PATH, Exit, json_option, print_json, print_lines, watching
+from .terminal import PATH, Exit, exit_for, json_option, print_json, print_lines, watching
 from .workers import say_who_worked, worker_options
 
 
@@ -54,4 +54,4 @@ def fuzz(as_json: bool, cases: int, seed: int, output: str | None, **spread: Any
         print_lines(lines)
     if campaign.program and output:
         disk.write(output, dumps(campaign.program).encode())
-    return {"agree": Exit.HOLDS, "incomplete": Exit.INCONCLUSIVE}.get(verdict, Exit.FAULT)
+    return Exit.HOLDS if verdict == "agree" else exit_for(verdict)

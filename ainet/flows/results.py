@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
+from ainet_impl.runtime.plain import to_plain
 from ainet_lang.mailboxes.streams import BUDGET_EXCEEDED, STATUS
 from ainet_semantics.explorer.results import Exploration
 from ainet_semantics.files import json_text
 from ainet_semantics.files.diagnostics import Diagnostic
 from ainet_semantics.ir import document, terms
-from ainet_semantics.ir.values import ListValue, Number, RecordValue, Value
+from ainet_semantics.ir.values import Number
 
 Event: TypeAlias = dict[str, Any]
 Outputs: TypeAlias = dict[str, list[dict[str, Any]]]
@@ -62,13 +62,6 @@ def digest(data: Any) -> str:
     return hashlib.sha256(json_text.encode(data, sort_keys=True)).hexdigest()
 
 
-def plain(value: Value | Mapping[str, Value]) -> Any:
-    """As dicts and lists. The readers have bounded its nesting."""
-    if isinstance(value, RecordValue | dict):
-        return {key: plain(part) for key, part in value.items()}
-    return list(map(plain, value)) if isinstance(value, ListValue) else value
-
-
 def outputs_of(net: document.Net) -> Outputs:
     """A port on which nothing has been sent is left out."""
     cells = terms.cells_by_principal_wire(net)
@@ -76,11 +69,13 @@ def outputs_of(net: document.Net) -> Outputs:
     for port in net.free:
         wire = port
         while wire in cells and cells[wire].agent == "Output":
-            outputs.setdefault(port, []).append(plain(cells[wire].data))
+            outputs.setdefault(port, []).append(
+                {key: to_plain(part) for key, part in cells[wire].data.items()}
+            )
             wire = cells[wire].ports[1]
     return outputs
 
 
 def failure_of(net: document.Net) -> Failure | None:
     status = terms.cells_by_principal_wire(net).get(STATUS)
-    return Failure(**plain(status.data["reason"])) if status and status.agent == "Failed" else None
+    return Failure(**to_plain(status.data["reason"])) if status and status.agent == "Failed" else None

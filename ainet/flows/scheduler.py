@@ -13,6 +13,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from ainet_impl.runtime.plain import to_plain
 from ainet_lang.mailboxes.behaviours import KINDS, PORT, STATE
 from ainet_lang.mailboxes.spec import FlowSpec
 from ainet_lang.mailboxes.streams import BUDGET_EXCEEDED, too_many_steps
@@ -27,7 +28,7 @@ from ainet_semantics.oracle.snapshot import snapshot
 from ainet_semantics.oracle.status import outcome_status
 from ainet_semantics.oracle.transition import Transition
 
-from .results import Event, Failure, Outputs, digest, outputs_of, plain
+from .results import Event, Failure, Outputs, digest, outputs_of
 
 
 class Scheduler:
@@ -75,7 +76,7 @@ class Scheduler:
         )
         for cell in born:
             if cell.agent is agent.agent:
-                self._states[self._acting] = {field: plain(cell.data[field]) for field in STATE}
+                self._states[self._acting] = {field: to_plain(cell.data[field]) for field in STATE}
                 yield self._event("act", state=self._states[self._acting])
             elif cell.agent.name in ("Mail", "Output"):
                 yield self._event("send", port=PORT, to=agent.data["to"], **_message(cell))
@@ -107,13 +108,13 @@ class Scheduler:
     def _effect(self, call: Cell, response: Value, cost: Cost) -> Event:
         self.effects += 1
         self.spent = self.spent.plus(cost)
-        op, request = call.data["op"], plain(call.data["input"])
+        op, request = call.data["op"], to_plain(call.data["input"])
         return self._event(
             "effect",
             op=op,
             request_hash=digest([op, request]),
             request=request,
-            response=plain(response),
+            response=to_plain(response),
             usage=_usage(cost),
         )
 
@@ -129,7 +130,7 @@ class Scheduler:
         self.failure = Failure(BUDGET_EXCEEDED, self._acting, message)
 
     def _fail(self, reason: Value) -> None:
-        self.failure = Failure(**plain(reason))
+        self.failure = Failure(**to_plain(reason))
 
     def _event(self, event: str, **details: Any) -> Event:
         return {"event": event, "step": self.steps, "agent": self._acting, **details}
@@ -145,8 +146,8 @@ def _is_step(transition: Transition) -> bool:
 
 def _message(cell: Cell) -> Mapping[str, Any]:
     if cell.agent.name == "Reply":
-        return {"tag": "effect", "payload": {"op": cell.data["op"], "response": plain(cell.data["value"])}}
-    return {"tag": cell.data["tag"], "payload": plain(cell.data["payload"])}
+        return {"tag": "effect", "payload": {"op": cell.data["op"], "response": to_plain(cell.data["value"])}}
+    return {"tag": cell.data["tag"], "payload": to_plain(cell.data["payload"])}
 
 
 def _usage(cost: Cost) -> Mapping[str, Any]:

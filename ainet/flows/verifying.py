@@ -51,13 +51,11 @@ def explore_flow(flow: ProgramLike, *, max_outcomes: int = MAX_OUTCOMES, **optio
     if finished:  # then so does the fixed schedule, in as many steps
         finished.insert(0, run_flow(program, max_steps=source.flow.limits.steps).outputs)
     distinct = tuple({digest(outputs): outputs for outputs in finished}.values())
+    differ = len(distinct) > 1
+    is_settled = found.verdict == "ok" and not found.outcomes_truncated
     return Schedules(
         exploration=structs.replace(found, outcomes=found.outcomes[:max_outcomes]),
-        schedule_dependent=True
-        if distinct[1:]
-        else False
-        if found.verdict == "ok" and not found.outcomes_truncated
-        else None,
+        schedule_dependent=differ if differ or is_settled else None,
         outputs=distinct[: max(max_outcomes, 2)],
         failures=failures,
         diagnostics=source.warnings + tuple(diagnose_failure(source, each) for each in failures[:1]),

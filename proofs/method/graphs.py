@@ -8,7 +8,7 @@ from typing import NamedTuple
 import ainet
 from ainet.loading import ProgramLike
 from ainet_semantics.explorer.identity import placed, unplaced
-from ainet_semantics.oracle.net import ALL_SAFEGUARDS, NO_FAULTS, Faults, Net, Safeguards, initial_net
+from ainet_semantics.oracle.net import NO_FAULTS, Faults, Net, Safeguards, initial_net
 from ainet_semantics.oracle.relation import enabled, network_faults
 from ainet_semantics.oracle.simulation import simulated_world
 from ainet_semantics.oracle.transition import Transition
@@ -27,7 +27,7 @@ class Graph(NamedTuple):
 
 def start(program: ProgramLike, faults: Faults = NO_FAULTS, without: str | None = None) -> Net:
     """`without` may name a safeguard."""
-    safeguards = ALL_SAFEGUARDS._replace(**{name: name != without for name in Safeguards._fields})
+    safeguards = Safeguards(*(name != without for name in Safeguards._fields))
     return initial_net(simulated_world(ainet.load(program), safeguards), faults)
 
 

@@ -139,9 +139,10 @@ class _Follower:
         steps, status, interactions, shape = self._trace
         if status not in (None, "incomplete"):
             effects = self._program.document.effects
-            calls = (cell for cell in net.members() if cell.agent is PENDING and not cell.hung)
             # An op with no outcomes offers no transition, but the world may still answer.
-            if enabled(net) or any(not effects[str(cell.data["op"])].outcomes for cell in calls):
+            if enabled(net) or any(
+                not effects[str(cell.data["op"])].outcomes for cell in _calls_under_way(net)
+            ):
                 return f"it says {quote(str(status))}, but the run has not ended"
             if (actual := outcome_status(net).status) != status:
                 return f"it says {quote(str(status))}, but the run ends {quote(actual)}"
@@ -158,7 +159,7 @@ class _Follower:
         kind = quote(str(step.rule or step.label))
         differing = " or ".join(sorted(quote(str(key)) for key in keys))
         reason = f"each {kind} that is enabled differs in {differing}" if keys else f"no {kind} is enabled"
-        calls = (cell for net in nets for cell in net.members() if cell.agent is PENDING and not cell.hung)
+        calls = (cell for net in nets for cell in _calls_under_way(net))
         if step.family in ("EFF-DONE", "EFF-FAIL") and keys <= {"answer"} and any(calls):
             reason += ": a call needs such an outcome, or an `answer` within its op's `cost`"
         return Validation("invalid", len(self._trace.steps), index, reason, step, self._listed(offered))
@@ -194,6 +195,10 @@ def _subjects(net: Net, step: StatedStep) -> list[int] | None:
     cell = net.cells.get(name := int(given, 16))
     inputs = cell.ports[: cell.agent.principal] if cell else ()
     return list(dict.fromkeys([name, *(net.wires[port][0] for port in inputs)]))
+
+
+def _calls_under_way(net: Net) -> Iterator[Cell]:
+    return (cell for cell in net.members() if cell.agent is PENDING and not cell.hung)
 
 
 def _is_of_kind(step: StatedStep, rule: str) -> bool:

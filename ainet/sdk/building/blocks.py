@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar, get_args
 
 from ainet_semantics.files.diagnostics import listing
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .builder import Callee
 
 T = TypeVar("T")
-_POLICIES = ("restart_one", "restart_all", "escalate", "stop")
+Policy: TypeAlias = Literal["restart_one", "restart_all", "escalate", "stop"]
 
 
 class Loop(Generic[T]):
@@ -49,8 +49,8 @@ class Loop(Generic[T]):
             raise usage_error(f"{self.origin.title} has ended", "do this inside its `with` block")
 
 
-def supervision(policy: str, max_restarts: int | None, window: Amount | None) -> str:
-    require_among("policy", policy, _POLICIES)
+def supervision(policy: Policy, max_restarts: int | None, window: Amount | None) -> str:
+    require_among("policy", policy, get_args(Policy))
     settings = [f"policy: {policy}"]
     if max_restarts is not None:
         require_at_least(0, max_restarts=max_restarts)

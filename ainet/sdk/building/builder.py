@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
+from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from msgspec import UNSET, UnsetType
 
@@ -14,7 +14,7 @@ from ...arguments import require_at_least, usage_error
 from ..agents.declaration import Agent
 from ..datatypes import notation, to_plain
 from ..effects import Effect
-from .blocks import Loop, Subflow, by_name, supervision
+from .blocks import Loop, Policy, Subflow, by_name, supervision
 from .limits import Amount, Budget, Retry, amount
 from .source import Line, Origin, declare, here
 from .terms import Term, Value, Work, combined, term_of, value_or_work
@@ -106,7 +106,7 @@ class Builder:
     @contextmanager
     def supervise(
         self,
-        policy: Literal["restart_one", "restart_all", "escalate", "stop"] = "restart_one",
+        policy: Policy = "restart_one",
         *,
         max_restarts: int | None = None,
         window: Amount | None = None,
