@@ -73,7 +73,7 @@ def main() -> int:
     scaling(table, "a token ring of {:,} cells", families.token_ring, 10_000)
     scaling(table, "{:,} rules in net.json", families.relay, 1_000)
     scaling(table, "a Join of {:,} calls", families.fan_out, 1_000)
-    return int(table.missed > 0)
+    return table.exit_status
 
 
 if __name__ == "__main__":

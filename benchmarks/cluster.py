@@ -136,7 +136,7 @@ def main() -> int:
     example = ROOT / "examples" / "research-pipeline.json"
     local = best_of([*AIN, "run", example, "--simulate", "--cluster", "local"], "done")
     table.row("`ain run --cluster local` on the research pipeline", f"{local.seconds:.2f} s")
-    return table.missed
+    return table.exit_status
 
 
 if __name__ == "__main__":

@@ -80,8 +80,8 @@ def main() -> int:
         scaling(table, Path(folder), "a pipeline of agents with states", pipeline)
         scaling(table, Path(folder), "list functions with guards", list_functions)
         scaling(table, Path(folder), "one server", server)
-    return table.missed
+    return table.exit_status
 
 
 if __name__ == "__main__":
-    sys.exit(bool(main()))
+    sys.exit(main())

@@ -104,8 +104,8 @@ def main() -> int:
             beside_langgraph(table, Path(name), python)
         all_pending(table, Path(name), 10_000)
         long_logs(table, Path(name))
-    return table.missed
+    return table.exit_status
 
 
 if __name__ == "__main__":
-    sys.exit(bool(main()))
+    sys.exit(main())

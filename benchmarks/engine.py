@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import AIN, REPEATS, ROOT, Table, Timing, save, time_process
+from measure import REPEATS, ROOT, Table, Timing, save, time_cold, time_expecting
 
 from ainet.testing import families
 
@@ -17,20 +17,13 @@ WORKLOADS = ROOT / "benchmarks/workloads"
 
 
 def cold_run(path: Path, expect: str, *options: str) -> Timing:
-    with tempfile.TemporaryDirectory() as empty_cache:
-        return checked(time_process([*AIN, "run", path, *options], {"AINET_CACHE_DIR": empty_cache}), expect)
-
-
-def checked(timing: Timing, expect: str) -> Timing:
-    if expect not in timing.output:
-        sys.exit(f"expected {expect!r}, but got {timing.output[:300]!r}")
-    return timing
+    return time_cold(["run", path, *options], expect)
 
 
 def inpla_runs(inpla: str, source: Path, answer: str, *options: str) -> list[Timing]:
     """One in each of its modes."""
     modes = [], ["-foptimise-tail-calls"]
-    return [checked(time_process([inpla, "-f", source, *options, *mode]), answer) for mode in modes]
+    return [time_expecting([inpla, "-f", source, *options, *mode], answer) for mode in modes]
 
 
 def answer_of(source: Path) -> str:
@@ -105,7 +98,7 @@ def main() -> int:
     if inpla := os.environ.get("INPLA"):
         beside_inpla(inpla, table)
     alone(table)
-    return int(table.missed > 0)
+    return table.exit_status
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from measure import AIN, REPEATS, Table, Timing, save, time_process
+from measure import REPEATS, Table, Timing, save, time_cold, time_process
 
 from ainet.testing import families
 
@@ -19,11 +19,8 @@ _LONG = 10  # seconds; what takes longer is run once
 
 
 def explored(document: dict[str, Any], verdict: str, *options: str) -> Timing:
-    """With an empty code cache, so that compiling is included."""
     with tempfile.TemporaryDirectory() as folder:
-        timing = time_process(
-            [*AIN, "explore", save(folder, document), *options], {"AINET_CACHE_DIR": folder}
-        )
+        timing = time_cold(["explore", save(folder, document), *options])
     if not timing.output.startswith(f"{verdict}:"):
         sys.exit(f"expected {verdict}, but got {timing.output[:300]!r}")
     return timing
@@ -124,7 +121,7 @@ def main() -> int:
     if shutil.which("spin") and shutil.which("gcc"):
         verdicts(table)
         raw_speed(table)
-    return int(table.missed > 0)
+    return table.exit_status
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from measure import AIN, ROOT, Table, best_of
 OK = "ok: "
 
 
-def long_flow(stages: int, *, budget: str, window: str = "", retry_every: int = 1) -> str:
+def long_flow(stages: int, *, budget: str, window: str = "") -> str:
     """A chain with retries, which has a race after its first third and a supervisor after its second."""
     lines = [
         "flow Long {",
@@ -28,9 +28,7 @@ def long_flow(stages: int, *, budget: str, window: str = "", retry_every: int = 
         elif n == 2 * stages // 3:
             lines.append(f"  supervise {{ max_restarts: 3  {window}  stage s{n} = {call} }}")
         else:
-            lines.append(
-                f"  stage s{n} = {call}" + "  retry: { attempts: 3, backoff: 1s }" * (n % retry_every == 0)
-            )
+            lines.append(f"  stage s{n} = {call}  retry: {{ attempts: 3, backoff: 1s }}")
     return "\n".join([*lines, f"  s{stages} -> result", "}"])
 
 
@@ -62,8 +60,8 @@ def main() -> int:
                 f"30 stages with retries, a race and a supervisor: {title}" if under else title.capitalize()
             )
             table.seconds(what, best_of([*AIN, "explore", path], OK, repeats=2 if under else 1), under)
-    return table.missed
+    return table.exit_status
 
 
 if __name__ == "__main__":
-    sys.exit(bool(main()))
+    sys.exit(main())

@@ -47,13 +47,24 @@ def time_process(command: Sequence[str | Path], env: Mapping[str, str] | None = 
         return Timing(seconds, megabytes, output.read().decode())
 
 
+def time_expecting(
+    command: Sequence[str | Path], expect: str, env: Mapping[str, str] | None = None
+) -> Timing:
+    timing = time_process(command, env)
+    if expect not in timing.output:
+        sys.exit(f"{command} printed {timing.output[:300]!r}, without {expect!r}")
+    return timing
+
+
+def time_cold(arguments: Sequence[str | Path], expect: str = "") -> Timing:
+    """`ain` with an empty code cache, so that compiling is included."""
+    with tempfile.TemporaryDirectory() as empty_cache:
+        return time_expecting([*AIN, *arguments], expect, {"AINET_CACHE_DIR": empty_cache})
+
+
 def best_of(command: Sequence[str | Path], expect: str, repeats: int = REPEATS) -> Timing:
     """The fastest of a few runs, each of which must print `expect`."""
-    timings = [time_process(command) for _ in range(repeats)]
-    for timing in timings:
-        if expect not in timing.output:
-            sys.exit(f"{command} printed {timing.output[:300]!r}, without {expect!r}")
-    return min(timings)
+    return min(time_expecting(command, expect) for _ in range(repeats))
 
 
 def save(folder: str, document: dict[str, Any]) -> Path:
@@ -64,11 +75,11 @@ def save(folder: str, document: dict[str, Any]) -> Path:
 
 class Table:
     def __init__(self) -> None:
-        self.missed = 0
+        self.exit_status = 0  # 1 once a target is missed
         print("| What | Measured | Target |\n|---|---|---|")
 
     def row(self, what: str, measured: str, target: str = "", met: bool = True) -> None:
-        self.missed += not met
+        self.exit_status |= not met
         print(f"| {what} | {measured} | {target}{'' if met else ' (missed)'} |", flush=True)
 
     def seconds(self, what: str, timing: Timing, under: float | None = None) -> None:

@@ -34,8 +34,8 @@ def main() -> int:
                 for old, new, unit in zip(before, after, ("interactions", "cells", "rules"), strict=True)
             )
             table.row(f"`{folder}/{path.name}`", measured, "no more interactions", after[0] <= before[0])
-    return table.missed
+    return table.exit_status
 
 
 if __name__ == "__main__":
-    sys.exit(bool(main()))
+    sys.exit(main())

@@ -60,7 +60,7 @@ def main() -> int:
         measured = f"{rates[0]:,.0f} and {rates[1]:,.0f} interactions/s"
         met = min(rates) >= 50_000 and rates[1] >= 0.9 * rates[0]
         table.row(f"Oracle: 10^3 and 10^5 cells, {what}", measured, "50,000, and within 10%", met)
-    return int(table.missed > 0)
+    return table.exit_status
 
 
 def _beside_idle(cells: int) -> dict[str, Any]:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import sys
-import tempfile
 from typing import Any
 
 from explorer import explored, number
-from measure import AIN, Table, Timing, time_process
+from measure import Table, Timing, time_cold
 
 from ainet.testing import families
 
@@ -30,8 +29,7 @@ def search(table: Table, what: str, case: tuple[Any, ...], target: float | None 
 
 
 def campaign(*options: str) -> Timing:
-    with tempfile.TemporaryDirectory() as folder:
-        return time_process([*AIN, "fuzz", "--cases=2000", *options], {"AINET_CACHE_DIR": folder})
+    return time_cold(["fuzz", "--cases=2000", *options])
 
 
 def main() -> int:
@@ -42,7 +40,7 @@ def main() -> int:
     search(table, "In Python, a join of 6 calls", (families.fan_out(6), "ok", *_UNREDUCED, "--engine=oracle"))
     search(table, "10,000 random runs of 30 calls", (families.fan_out(30), "incomplete", "--random=10000"))
     compare(table, "A fuzz campaign of 2,000 cases", campaign(), campaign(_TWO))
-    return int(table.missed > 0)
+    return table.exit_status
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from engine import WORKLOADS, answer_of, cold_run, inpla_runs
@@ -30,19 +30,17 @@ def best_seconds(net: Path, expect: str, *variants: Sequence[str]) -> list[float
     return [min(each) for each in zip(*rounds, strict=True)]
 
 
-def enlarged(folder: str, name: str, size: str, larger: str) -> Iterator[Path]:
-    """The net, and the same for Inpla."""
-    for suffix in (".json", ".in"):
-        source = (WORKLOADS / name).with_suffix(suffix)
-        copy = Path(folder) / source.name
-        copy.write_text(source.read_text().replace(size, larger))
-        yield copy
+def enlarged(folder: str, name: str, size: str, larger: str) -> Path:
+    net = WORKLOADS / f"{name}.json"
+    copy = Path(folder) / net.name
+    copy.write_text(net.read_text().replace(size, larger))
+    return copy
 
 
 def on_trees(table: Table, inpla: str | None) -> None:
     for name, size, larger, answer in TREES:
         with tempfile.TemporaryDirectory() as folder:
-            net, source = enlarged(folder, name, size, larger)
+            net = enlarged(folder, name, size, larger)
             what = f"{net.stem} at {int(larger):,}"
             one, two, default = best_seconds(
                 net, f"Num({answer})", ["--threads", "1"], ["--threads", "2"], []
@@ -84,7 +82,7 @@ def main() -> int:
     table = Table()
     on_trees(table, os.environ.get("INPLA_THREADED"))
     on_other_nets(table)
-    return int(table.missed > 0)
+    return table.exit_status
 
 
 if __name__ == "__main__":
