@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +13,7 @@ from ainet_semantics.explaining.faults import explain
 from ainet_semantics.explaining.steps import step_text
 from ainet_semantics.explorer.reductions.persistent import is_confluent
 from ainet_semantics.files import disk
-from ainet_semantics.files.diagnostics import InputError
+from ainet_semantics.files.diagnostics import InputError, quote
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.terms import read_back
 from ainet_semantics.oracle.net import Faults, Net, Safeguards, initial_net
@@ -78,8 +79,11 @@ class _Session:
             yield f"Wrote {argument}"
         elif word in ("t", "trace"):
             yield from (f"  {number:>3}. {step}" for number, step in enumerate(self._trace(), 1))
+        elif word in ("u", "undo"):
+            yield "There is nothing to undo."
         else:
-            yield "There is nothing to undo." if word in ("u", "undo") else _HELP
+            yield from [f"{quote(word)} is not a command that can be obeyed here."] if word else ()
+            yield _HELP
 
     def _fire_confluent(self) -> None:
         net = self.net.copy()
@@ -106,6 +110,8 @@ def step(file: str, **options: Any) -> None:
     """Choose each transition by hand; undo and draw."""
     world = simulated_world(load(file), Safeguards(*map(options.pop, Safeguards._fields)))
     session = _Session(initial_net(world, Faults(**options)))
+    if isinstance(sys.stdin, io.TextIOWrapper):  # the commands may come from a saved file
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace", newline=None)
     print_lines([_HELP, *session.show()])
     while True:
         click.echo("> ", nl=False)

@@ -131,6 +131,21 @@ def test_step_lists_fires_undoes_and_draws(ain, tmp_path, monkeypatch):
     assert (tmp_path / "now.svg").exists()
 
 
+@pytest.mark.parametrize(
+    ("typed", "reply"),
+    [
+        (b"\xef\xbb\xbf1\r\n1\r\n", "After 2 steps:"),
+        (b"1\r1\r", "After 2 steps:"),
+        (b"caf\xe9\n", "`caf\ufffd` is not a command"),
+        (b"99\n", "`99` is not a command"),
+    ],
+)
+def test_step_obeys_a_saved_file_or_names_what_it_cannot(ain, monkeypatch, typed, reply):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed), "utf-8", newline="\n"))
+    status, text, _ = ain("step", HEDGED)
+    assert (status, reply in text) == (0, True)
+
+
 def test_the_module_runs_anywhere_and_in_any_encoding(tmp_path, saved):
     path = saved(program(cell("Result result", value="\u7ebf\x1b")))
     env = {**os.environ, "PYTHONIOENCODING": "cp1252"}
