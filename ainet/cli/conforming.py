@@ -72,8 +72,8 @@ def conform(
         chosen = list(LEVELS) if "all" in levels else levels
         result = campaign.conform(command, levels=chosen, programs=programs, progress=progress, **options)
     _print(as_json, {"corpus": corpus.VERSION} | _conformance_json(result), _conformance_text(result))
-    if output and result.smallest and (trial := result.smallest.trial).text is not None:
-        disk.write(output, trial.text.encode(trial.encoding))
+    if output and result.smallest:
+        result.smallest.trial.save(output)
     return Exit.HOLDS if result.verdict == "agree" else exit_for(result.verdict)
 
 

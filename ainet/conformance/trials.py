@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
-from ainet_semantics.files import json_text
+from ainet_semantics.files import disk, json_text
 from ainet_semantics.files.diagnostics import InputError, listing, quote
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.results import FAULTS
@@ -32,14 +32,18 @@ class Trial(Struct, frozen=True):
     allowed: tuple[Answer, ...] = ()
     code: str | None = None  # that the refusal must have
     encoding: str = "utf-8"
-    size: int = 0
+    size: int = 0  # zero bytes follow the text, up to this size
+
+    def save(self, path: str) -> None:
+        if self.text is not None:
+            disk.write(path, self.text.encode(self.encoding))
+            if self.size:
+                os.truncate(path, self.size)
 
     def put_to(self, command: Command, abandoned: Event) -> Reply:
         with tempfile.TemporaryDirectory(prefix="ainet-") as folder:
             path = os.path.join(folder, "net.json")
-            if self.text is not None:
-                with open(path, "wb") as file:
-                    file.truncate(max(self.size, file.write(self.text.encode(self.encoding))))
+            self.save(path)
             return command.run(path, abandoned)
 
 

@@ -14,6 +14,7 @@ from ainet.conformance.generating import generate
 from ainet.testing import families
 from ainet.testing.build import cell, program
 from ainet_semantics.files import json_text
+from ainet_semantics.ir.limits import MAX_FILE_BYTES
 
 ONE = program(cell("Result result", value=1))
 RIGHT = {"status": "done", "interactions": 0, "net": {"free": ["result"], "cells": ONE["net"]["cells"]}}
@@ -174,6 +175,13 @@ def test_a_disagreement_is_shrunk_and_saved(ain, answering, tmp_path, case, old,
     small = ainet.load(saved)
     assert (len(small.net.cells), len(small.rules)) == (2, 1)
     assert ain("conform", "--command", "engine {}", "--jobs=1", "--no-shrink", saved)[0] == 1
+
+
+def test_a_file_that_is_too_large_is_saved_whole(ain, answering, tmp_path):
+    answering(lambda path: RIGHT)
+    saved = tmp_path / "wrong.json"
+    assert ain("conform", "--command", "engine {}", "--only", "file-too-large", "-o", saved)[0] == 1
+    assert saved.stat().st_size > MAX_FILE_BYTES
 
 
 def test_generated_nets_find_what_the_corpus_lacks(answering, monkeypatch):
