@@ -20,6 +20,7 @@ class Timing(NamedTuple):
     seconds: float
     megabytes: float
     output: str
+    status: int
 
 
 # A child's peak memory starts from its parent's, so a small process launches and measures it.
@@ -27,8 +28,9 @@ _LAUNCHER = """
 import os, sys, time
 started = time.perf_counter()
 quiet = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
-usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)[2]
-print(time.perf_counter() - started, usage.ru_maxrss / 1024, file=sys.stderr)
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+seconds = time.perf_counter() - started
+print(seconds, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status), file=sys.stderr)
 """
 
 
@@ -42,9 +44,9 @@ def time_process(command: Sequence[str | Path], env: Mapping[str, str] | None = 
             env={**os.environ, **(env or {})},
             check=True,
         )
-        seconds, megabytes = map(float, launcher.stderr.split())
+        seconds, megabytes, status = map(float, launcher.stderr.split())
         output.seek(0)
-        return Timing(seconds, megabytes, output.read().decode())
+        return Timing(seconds, megabytes, output.read().decode(), int(status))
 
 
 def time_expecting(
