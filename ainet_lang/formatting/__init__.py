@@ -1,0 +1,1 @@
+"""Laying source out. The line breaks are the author's; the space between and before tokens is not."""
