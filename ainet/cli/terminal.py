@@ -13,8 +13,10 @@ from typing import Any, TypeVar
 import click
 
 from ainet_semantics.files import json_text
-from ainet_semantics.files.diagnostics import printable
+from ainet_semantics.files.diagnostics import Diagnostic, printable
 from ainet_semantics.ir.limits import Cutoff
+
+from .tooling.colour import paint_diagnostic, paint_verdict, takes_escapes, wants_colour
 
 T = TypeVar("T")
 
@@ -29,6 +31,7 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     INCONCLUSIVE = 3
     CRASH = 70
+    BROKEN_PIPE = 141  # as a shell reports a program that SIGPIPE has ended
 
 
 def exit_for(verdict: str) -> Exit:
@@ -41,14 +44,22 @@ def print_json(data: Any) -> None:
     click.echo(json_text.encode(data))
 
 
-def print_lines(lines: Iterable[str]) -> None:
-    click.echo("\n".join(map(printable, lines)))
+def print_lines(lines: Iterable[str], *, has_verdict: bool = True) -> None:
+    text = "\n".join(map(printable, lines))
+    in_colour = has_verdict and wants_colour(sys.stdout)
+    click.echo(paint_verdict(text) if in_colour else text, color=in_colour)
+
+
+def print_diagnostics(diagnostics: Iterable[Diagnostic], *, err: bool = False) -> None:
+    text = "\n\n".join(map(str, diagnostics))
+    in_colour = wants_colour(sys.stderr if err else sys.stdout)
+    click.echo(paint_diagnostic(text) if in_colour else text, err=err, color=in_colour)
 
 
 @contextmanager
 def watching(describe: Callable[[T], str]) -> Iterator[Callable[[T], None]]:
     """A progress callback. It shows long work on standard error, and ends it cleanly after Ctrl-C."""
-    on_terminal = sys.stderr.isatty()
+    on_terminal = takes_escapes(sys.stderr)
     interval = 0.2 if on_terminal else 5
     due = time.monotonic() + (1 if on_terminal else interval)
     interrupted = shown = False
