@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from ainet_semantics.files import disk
-from ainet_semantics.files.diagnostics import listing
+from ainet_semantics.files.diagnostics import listing, printable
 from ainet_types.report import Report
 from ainet_types.solver import DEFAULT_SECONDS
 
 from .. import checking, codes
 from . import reports
-from .terminal import PATH, Exit, json_option, print_json, print_lines
+from .sarif.option import STANDARD_OUTPUT, sarif_log, sarif_option
+from .terminal import PATH, Exit, json_option, print_diagnostics, print_json, print_lines
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 _PROOFS = {
     "partitions": "for all reductions, by partitions",
@@ -39,15 +44,22 @@ _emit_option = click.option(
 @click.option("--strict", is_flag=True, help="Exit with 3 if there is a warning.")
 @_timeout_option
 @_emit_option
-def check(file: str, as_json: bool, strict: bool, timeout: float, folder: str | None) -> Exit:
+@sarif_option
+def check(
+    file: str, as_json: bool, strict: bool, timeout: float, folder: str | None, sarif: str | None
+) -> Exit:
     """Check types, sessions, effects and deadlock, without running."""
-    report = checking.check(file, timeout=timeout)
-    _emit(report.queries, folder)
+    with sarif_log(sarif, file, as_json=as_json) as log:
+        report = checking.check(file, timeout=timeout)
+        if log:
+            log.add_report(report)
+        _emit(report.queries, folder)
     if as_json:
         print_json(reports.check_json(report))
-    else:
-        for diagnostic in report.diagnostics:
-            click.echo(f"{diagnostic}\n")
+    elif sarif != STANDARD_OUTPUT:
+        if report.diagnostics:
+            print_diagnostics(report.diagnostics)
+            click.echo()
         print_lines(_summary(report))
     if report.errors:
         return Exit.FAULT
@@ -75,14 +87,27 @@ def dual(first: str, second: str, as_json: bool, timeout: float, folder: str | N
     return Exit.HOLDS if result.dual else Exit.FAULT
 
 
+def _complete_code(_context: click.Context, _parameter: click.Parameter, start: str) -> list[CompletionItem]:
+    from click.shell_completion import CompletionItem
+
+    entries = codes.catalogue().values()
+    return [
+        CompletionItem(each.code, help=each.title) for each in entries if each.code.startswith(start.upper())
+    ]
+
+
 @click.command()
-@click.argument("code", required=False)
+@click.argument("code", required=False, shell_complete=_complete_code)
 def explain(code: str | None) -> None:
     """Say more about a diagnostic code, or list them all."""
     if code is None:
         print_lines(f"{each.code:<14} {each.title}" for each in codes.catalogue().values())
     else:
         click.echo(codes.explain(code))
+
+
+def report_text(report: Report) -> str:
+    return "\n\n".join([*map(str, report.diagnostics), "\n".join(map(printable, _summary(report)))])
 
 
 def _summary(report: Report) -> Iterator[str]:

@@ -8,16 +8,19 @@ from typing import Any, TypeVar
 
 import click
 
+from ainet_semantics.explorer.results import Exploration
 from ainet_semantics.explorer.search.watchdog import Progress
+from ainet_semantics.ir.program import Program
 
 from .. import exploring
 from ..arguments import usage_error
 from ..exploring import BOUNDS, MAX_OUTCOMES
-from ..flows import explore_flow
+from ..flows import Schedules, explore_flow
 from ..flows.reading import is_flow
 from ..loading import load
 from ..running import ENGINES
 from . import flows, reports
+from .sarif.option import STANDARD_OUTPUT, sarif_log, sarif_option
 from .terminal import PATH, Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
 from .workers import say_who_worked, wants_workers, worker_options
 
@@ -88,28 +91,27 @@ def bound_options(command: F) -> F:
 @worker_options
 @click.option("--itf", type=PATH, help="Write the counterexample here, in the Informal Trace Format.")
 @click.option("--aut", type=PATH, help="Write the state graph here, in the Aldebaran format.")
-def explore(file: str, as_json: bool, itf: str | None, aut: str | None, **options: Any) -> Exit:
+@sarif_option
+def explore(
+    file: str, as_json: bool, itf: str | None, aut: str | None, sarif: str | None, **options: Any
+) -> Exit:
     """Search every schedule and answer for a fault."""
-    program = load(file)
-    paths = [os.path.realpath(each) for each in (itf, aut, options["checkpoint"]) if each]
+    paths = [os.path.realpath(each) for each in (itf, aut, sarif, options["checkpoint"]) if each]
     if len(set(paths)) < len(paths):
-        raise usage_error("two outputs have the same path", "give --itf, --aut and --checkpoint a file each")
-    with watching(describe_search) as progress:
-        if aut:
-            if wants_workers(options):
-                click.echo("note: the search for --aut runs on one process", err=True)
-            shared = {name: value for name, value in options.items() if name not in _NOT_FOR_A_GRAPH}
-            exploring.export_states(program, aut, progress=progress, **shared)
-        if not as_json:
-            options["max_outcomes"] = min(options["max_outcomes"], reports.MOST_OUTCOMES)
-        schedules = explore_flow(program, progress=progress, **options) if is_flow(program) else None
-        result = (
-            schedules.exploration if schedules else exploring.explore(program, progress=progress, **options)
-        )
-    if wants_workers(options):
-        say_who_worked(result.workers)
-    if itf and result.counterexample:
-        exploring.export_trace(program, itf, trace=result.counterexample)
+        fix = "give --itf, --aut, --sarif and --checkpoint a file each"
+        raise usage_error("two outputs have the same path", fix)
+    if not as_json:
+        options["max_outcomes"] = min(options["max_outcomes"], reports.MOST_OUTCOMES)
+    with sarif_log(sarif, file, as_json=as_json) as log:
+        program = load(file)
+        result, schedules = _search(program, aut, options)
+        if log:
+            log.add_diagnostics(schedules.diagnostics if schedules else ())
+            log.add_exploration(program, result)
+        if itf and result.counterexample:
+            exploring.export_trace(program, itf, trace=result.counterexample)
+    if sarif == STANDARD_OUTPUT:
+        return exit_for(result.verdict)
     if schedules:
         return flows.report_schedules(schedules, as_json)
     if as_json:
@@ -117,6 +119,27 @@ def explore(file: str, as_json: bool, itf: str | None, aut: str | None, **option
     else:
         print_lines(reports.exploration_text(result))
     return exit_for(result.verdict)
+
+
+def _search(
+    program: Program, aut: str | None, options: dict[str, Any]
+) -> tuple[Exploration, Schedules | None]:
+    with watching(describe_search) as progress:
+        if aut:
+            if wants_workers(options):
+                click.echo("note: the search for --aut runs on one process", err=True)
+            shared = {name: value for name, value in options.items() if name not in _NOT_FOR_A_GRAPH}
+            exploring.export_states(program, aut, progress=progress, **shared)
+        found = explore_any(program, progress=progress, **options)
+    if wants_workers(options):
+        say_who_worked(found[0].workers)
+    return found
+
+
+def explore_any(program: Program, **options: Any) -> tuple[Exploration, Schedules | None]:
+    """A flow with mailboxes has its schedules compared too."""
+    schedules = explore_flow(program, **options) if is_flow(program) else None
+    return schedules.exploration if schedules else exploring.explore(program, **options), schedules
 
 
 @click.command()

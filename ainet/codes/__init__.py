@@ -19,6 +19,47 @@ class Entry(NamedTuple):
     text: str
 
 
+VERDICTS = {
+    entry.code: entry
+    for entry in [
+        Entry(
+            "stuck",
+            "cells meet and cannot fire",
+            "In some run no rule fits a pair of cells, or a call never answers. "
+            "Add the rule or the case that is missing, often one for an Error; or give the call a timeout.",
+        ),
+        Entry(
+            "deadlock",
+            "cells wait for ever",
+            "In some run cells wait for one another in a ring. Let one of them go on without the others.",
+        ),
+        Entry(
+            "starved",
+            "an output never gets its value",
+            "Some run ends with a hole in an output. Give it a value on every branch, failures included.",
+        ),
+        Entry(
+            "livelock",
+            "a run can no longer end",
+            "Some run comes to a state from which it never ends. Bound the loop, or give it a budget.",
+        ),
+        Entry(
+            "violation",
+            "a property fails",
+            "A stated property does not hold; or a call is repeated, or never compensated for; "
+            "or a cell comes to life twice. The counterexample shows how.",
+        ),
+        Entry(
+            "incomplete",
+            "the search did not finish, so a fault may remain",
+            "A bound or an interruption ended the search before it had a verdict. "
+            "Raise --max-seconds, --max-states or --max-memory, or go on from a --checkpoint.",
+        ),
+    ]
+}
+"""Those of `explore` but `ok`, for the formats that want help with each finding."""
+
+
 def catalogue() -> dict[str, Entry]:
     entries: list[Entry] = []
     for page in sorted(resources.files(__name__).iterdir(), key=lambda page: page.name):

@@ -1,0 +1,1 @@
+"""What `check` and `explore` find, as SARIF 2.1.0."""
