@@ -9,6 +9,7 @@ import pytest
 from nets import EXAMPLES, ROOT
 from sarif_pydantic import Sarif
 
+from ainet import checking
 from ainet.cli.sarif.messages import message, rules
 from ainet.codes import VERDICTS, catalogue
 
@@ -127,6 +128,14 @@ def test_a_file_gets_the_log_and_the_report_is_still_printed(ain, tmp_path):
     status, text, _ = ain("explore", EXAMPLES / "lock-order.json", "--json", "--sarif", tmp_path / "log")
     [result] = Sarif.model_validate_json((tmp_path / "log").read_text("utf-8")).runs[0].results
     assert (status, json.loads(text)["verdict"], result.rule_id) == (1, "deadlock", "deadlock")
+
+
+def test_a_crash_leaves_no_clean_log_of_an_earlier_run(ain, saved, tmp_path, monkeypatch):
+    command = "check", saved("net { 1 }", "a.ain"), "--sarif", tmp_path / "log"
+    assert ain(*command)[0] == 0
+    monkeypatch.setattr(checking, "check", None)
+    assert ain(*command)[0] == 70
+    assert json.loads((tmp_path / "log").read_text())["runs"][0]["results"][0]["ruleId"] == "incomplete"
 
 
 def test_the_log_never_takes_the_place_of_a_program(ain, saved):

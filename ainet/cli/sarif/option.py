@@ -36,6 +36,11 @@ def sarif_log(target: str | None, file: str, *, as_json: bool) -> Iterator[Log |
     from .log import Log
 
     _check_target(target, file, as_json)
+    if target != STANDARD_OUTPUT and (os.path.isfile(target) or not os.path.exists(target)):
+        # So a bad path shows before the work, and a killed command leaves no clean log of an earlier one.
+        unfinished = Log(file)
+        unfinished.add_incomplete("the command has not ended")
+        _write(unfinished, target)
     log = Log(file)
     try:
         yield log
