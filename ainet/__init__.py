@@ -43,6 +43,7 @@ _ON_FIRST_USE = {
     "conform": "ainet.conformance.campaign",
     "drain": "ainet.cluster.api",
     "export_corpus": "ainet.conformance.corpus",
+    "format_text": "ainet.tooling.formatting",
     "ledger": "ainet.durable.ledgers",
     "migrate": "ainet.cluster.api",
     "nodes": "ainet.cluster.api",
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
     from .durable.ledgers import ledger
     from .durable.people import answer, questions
     from .durable.runs import RealRun, aresume, arun
+    from .tooling.formatting import format_text
 else:
 
     def __getattr__(name: str) -> object:
@@ -119,6 +121,7 @@ __all__ = [
     "export_states",
     "export_trace",
     "flowspec",
+    "format_text",
     "json_schema",
     "ledger",
     "load",
