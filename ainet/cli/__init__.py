@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import sys
 import traceback
 from collections.abc import Sequence
@@ -30,10 +29,15 @@ from . import (
     running,
     stepping,
 )
-from .terminal import Exit, print_json
+from .terminal import Exit, print_diagnostics, print_json
+from .tooling.completing import completion
+from .tooling.formatting import fmt
+from .tooling.grouping import Commands
+from .tooling.starting import init
+from .tooling.streams import with_safe_streams
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="ainet")
 def ain() -> None:
     """Check, explore, run and replay Agent Interaction Nets.
@@ -43,6 +47,9 @@ def ain() -> None:
 
 
 for command in (
+    init,
+    fmt,
+    completion,
     checking.check,
     exploring.explore,
     exploring.confluence,
@@ -71,11 +78,12 @@ for command in (
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(with_safe_streams(lambda: _status(sys.argv[1:] if arguments is None else arguments)))
+
+
+def _status(arguments: Sequence[str]) -> int | None:
     try:
-        status = ain.main(arguments, standalone_mode=False)
+        status: int | None = ain.main(arguments, standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         status = Exit.BAD_INPUT
@@ -89,18 +97,17 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except Cutoff as cutoff:
         click.echo(f"incomplete: {cutoff}", err=True)
         status = Exit.INCONCLUSIVE
-    except OSError as error:  # every file reports its own, so this is standard output
-        click.echo(f"error: cannot write the output: {error.strerror}", err=True)
-        status = Exit.BAD_INPUT
+    except OSError:
+        raise  # a standard stream has failed, which is no bug
     except Exception:
         # Python's own status for this is 1, which would read as a fault in the user's net.
         traceback.print_exc()
         status = Exit.CRASH
-    sys.exit(status)
+    return status
 
 
 def _refuse(error: InputError, arguments: Sequence[str]) -> Exit:
-    click.echo(str(error), err=True)
+    print_diagnostics(error.diagnostics, err=True)
     if "--json" in arguments:
         print_json({"diagnostics": error.diagnostics})
     return Exit.FAULT if isinstance(error, CheckError) else Exit.BAD_INPUT
