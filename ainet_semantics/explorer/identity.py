@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
-from ..ir.agents import WATCH
+from ..ir.agents import PENDING, REQUEST, SCOPE, WATCH
 from ..ir.costs import Policy
+from ..ir.expressions import Expression
 from ..ir.isomorphism import canonical_key, canonical_order
-from ..ir.values import digest, token
+from ..ir.program import Program
+from ..ir.values import RecordValue, digest, token
 from ..oracle.distribution import is_duplicate, is_stale
-from ..oracle.ledger import is_cancelled
+from ..oracle.ledger import exposed, is_cancelled
 from ..oracle.monitors import can_be_undone, repeated
 from ..oracle.net import INTERFACE, Account, Cell, Net
 
@@ -56,7 +59,8 @@ def _with_scopes(net: Net) -> tuple[Callable[[Cell], str], bytes]:
     Scopes that look alike are numbered by age, so two isomorphic states may be told apart. No two others
     are confused.
     """
-    if not net.accounts and not net.deeds:
+    lines_matter = _may_repeat_deeds(net.world.program)
+    if not (net.accounts or net.deeds or lines_matter):
         return placed, b""
     held = {scope for cell in net.cells.values() for scope in cell.scopes}
     states = {
@@ -73,24 +77,44 @@ def _with_scopes(net: Net) -> tuple[Callable[[Cell], str], bytes]:
     def label(cell: Cell) -> str:
         if cell.agent is WATCH:
             return f"{placed(cell)}{numbers[cell.name]}"
+        if lines_matter and cell.agent in (REQUEST, PENDING):
+            return f"{placed(cell)}{numbered(cell.scopes)}{cell.origin and cell.origin.path}"
         return f"{placed(cell)}{numbered(cell.scopes)}" if cell.scopes else cell.label or placed(cell)
 
-    deeds = sorted(
-        repr(
-            (
-                deed.op,
-                token(deed.input),
-                deed.origin and deed.origin.path,
-                numbered(deed.scopes),
-                is_cancelled(net, deed.scopes),
-                deed.undo_has_failed,
-            )
-        )
-        for deed in net.deeds
-        if can_be_undone(net, deed)
-        or any(scope in held and net.accounts[scope].policy.retries for scope in deed.scopes)
-    )
+    deeds = _deed_states(net, held, numbered)
     return label, digest(repr(([states[scope] for scope in order], deeds, bool(repeated(net))))).encode()
+
+
+def _deed_states(net: Net, held: set[int], numbered: Callable[[Iterable[int]], list[int]]) -> list[str]:
+    """Of those that can still matter.
+
+    A compensation may take the latest deed of its op. So those keep their order, if scopes can set them apart.
+    """
+    program = net.world.program
+    ordered_ops = program.undone_ops if SCOPE in program.written_agents else ()
+    found = []
+    for deed in net.deeds:
+        is_retried = any(scope in held and net.accounts[scope].policy.retries for scope in deed.scopes)
+        if is_retried or can_be_undone(net, deed):
+            call = deed.op, token(deed.input), deed.origin and deed.origin.path
+            scopes = numbered(deed.scopes), numbered(exposed(net, deed.scopes))
+            state = repr((call, scopes, is_cancelled(net, deed.scopes), deed.undo_has_failed))
+            found.append((deed.op, len(found) if deed.op in ordered_ops else 0, state))
+    return [state for _, _, state in sorted(found)]
+
+
+@lru_cache(maxsize=16)
+def _may_repeat_deeds(program: Program) -> bool:
+    """Then the monitor asks which line has made a call, and a Request may be older than the scope."""
+    bodies = [program.net, *(case.body for rule in program.rules.values() for case in rule.cases)]
+    policies = (cell.data["policy"] for body in bodies for cell in body.cells if cell.agent is SCOPE)
+    return bool(program.unrepeatable_ops) and any(map(_may_have_retries, policies))
+
+
+def _may_have_retries(policy: Expression) -> bool:
+    """It is a value in the initial net. One that a rule computes may be any."""
+    fields = policy.get("record") if isinstance(policy, dict) else policy
+    return not isinstance(fields, dict | RecordValue) or "retries" in fields
 
 
 def _account_state(account: Account) -> str:

@@ -93,7 +93,7 @@ class Subnets:
             return None
         alone = _by_itself(net, part)
         # Names are part of it, since the steps that it gives are those of the oracle.
-        cells = tuple((cell.name, placed(cell), cell.scopes) for cell in part.cells)
+        cells = tuple((cell.name, placed(cell), cell.scopes, cell.origin) for cell in part.cells)
         key = cells, tuple(alone.wires.values()), tuple(alone.accounts.values())
         if key not in self._known:
             if len(self._known) >= _MOST_REMEMBERED:
