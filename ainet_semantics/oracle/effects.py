@@ -84,18 +84,16 @@ def complete(net: Net, pending: Cell) -> Iterator[Transition]:
     def fire(answer: Answer, net: Net) -> None:
         net.remove(pending)
         _leave(net, pending, pending.ports[0], 0, ERA)
-        _end(
-            net,
-            pending,
-            answer,
-            *((RESULT, {"value": answer.value}) if answer.ok else (ERROR, {"reason": answer.value})),
-        )
+        if answer.ok:
+            _end(net, pending, answer, RESULT, {"value": answer.value})
+        else:
+            _end(net, pending, answer, ERROR, {"reason": answer.value})
 
     def hang(net: Net) -> None:
         net.replace(structs.replace(pending, hung=True))
 
     for index, answer in enumerate(net.world.answers(net, pending)):
-        if pending.hung and (answer.ok or answer.value != DENIED):
+        if pending.hung and not answer.is_deadline:
             continue
         if answer is HANG:
             yield Transition("EFF-HANG", (pending,), hang, index)

@@ -54,6 +54,7 @@ class Answer(Struct, frozen=True):
     value: Value
     performed: bool
     cost: Cost = FREE
+    is_deadline: bool = False  # it is no outcome of the op, so it can end a call that has hung
 
 
 HANG = Answer(False, "no answer", False)

@@ -45,10 +45,17 @@ def _answers(program: Program, net: Net, pending: Cell) -> list[Answer]:
     answers = [outcome for outcome in outcomes(program, **pending.data) if isinstance(outcome, Answer)]
     is_call = program.document.effects[str(pending.data["op"])].kind == "call"
     # Time is not modelled, so a deadline may cut any call off; and a person may give up on one in doubt.
-    for reason in [DENIED] * (is_call and ledger.has_deadline(net, pending)) + [IN_DOUBT] * pending.in_doubt:
-        performed = Answer(False, reason, True, ledger.price(program, **pending.data))
-        answers += [Answer(False, reason, False), performed]
+    if is_call and ledger.has_deadline(net, pending):
+        answers += _given_up(program, pending, DENIED, is_deadline=True)
+    if pending.in_doubt:
+        answers += _given_up(program, pending, IN_DOUBT, is_deadline=False)
     return answers
+
+
+def _given_up(program: Program, pending: Cell, reason: str, *, is_deadline: bool) -> list[Answer]:
+    """It may have been performed, or not."""
+    most = ledger.price(program, **pending.data)
+    return [Answer(False, reason, False, FREE, is_deadline), Answer(False, reason, True, most, is_deadline)]
 
 
 def outcomes(program: Program, op: Value, input: Value) -> Iterator[Answer | NoValue]:

@@ -87,6 +87,12 @@ def test_a_shield_keeps_a_cancellation_out_but_not_a_budget():
     assert endings(two_calls(SIX, *narrowing)) == {('Error("Denied")', "Result(1)")}
 
 
+def test_an_outcome_that_reads_like_a_deadline_cannot_end_a_call_that_hangs():
+    hangs = {"outcomes": [{"error": "Denied"}, {"hang": True}]}
+    assert two_calls(hangs).verdict == "stuck"
+    assert two_calls(hangs, wall=60).verdict == "ok"
+
+
 def test_a_call_that_hangs_is_stuck_unless_a_deadline_cuts_it_off():
     hangs = {"outcomes": [{"ok": 1}, {"hang": True}]}
     result = two_calls(hangs)
