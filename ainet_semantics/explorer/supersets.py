@@ -27,7 +27,7 @@ from .search.model import NetModel, State
 from .search.outcomes import Outcomes
 from .search.search import TooCoarse
 from .search.survey import Survey
-from .search.weights import has_limit_to_check
+from .search.weights import add, has_limit_to_check
 
 # A loop that only a budget or a cancellation ends may have no end here. And the finer ones give way soon.
 _PATIENCE = {"exact": 200 * SLICE, "late": 8 * SLICE, "early": 200 * SLICE}
@@ -105,5 +105,5 @@ def _affordable(survey: Survey) -> set[bytes] | None:
     return {
         key
         for end, key in survey.ends.items()
-        if not model.exceeds([least[part][end] + first[part] for part in (0, 1)])
+        if not model.exceeds([add(least[part][end], first[part]) for part in (0, 1)])
     }

@@ -33,7 +33,7 @@ from ..ir.formulas import (
 )
 from ..ir.program import Program
 from ..ir.source import Place, Span
-from ..ir.values import Number, Value, number
+from ..ir.values import EXACT, Number, Value, number
 from .diagnostics import InputError, diagnose_at, did_you_mean, listing, quote
 
 MAX_TOKENS = 300
@@ -197,7 +197,7 @@ class _Builder(Transformer_NonRecursive[Token, Property]):
 
     def literal(self, *tokens: Token) -> list[Value]:
         if tokens[-1].type == "NUMBER":
-            return [-_number(tokens[-1]) if tokens[1:] else _number(tokens[0])]
+            return [number(EXACT.minus(_number(tokens[-1]))) if tokens[1:] else _number(tokens[0])]
         return [self._json(tokens[0])]
 
     def unexpected(self, error: UnexpectedInput) -> InputError:

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from ...ir.costs import Cost, Policy, root_policy
 from ...ir.program import Program
-from ...ir.values import Number
+from ...ir.values import EXACT, Number
 from ...oracle.names import ROOT
 from ...oracle.net import Account, Net
 from ..reductions import Reductions
@@ -38,7 +38,7 @@ class WithoutBalance(NetModel):
 
     def exceeds(self, amounts: Sequence[Number], factor: int = 1) -> bool:
         pairs = zip(self.policy[:2], amounts, strict=False)
-        return any(limit is not None and amount > limit * factor for limit, amount in pairs)
+        return any(limit is not None and amount > EXACT.multiply(limit, factor) for limit, amount in pairs)
 
 
 class Ample(WithoutBalance):

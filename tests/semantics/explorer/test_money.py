@@ -1,13 +1,15 @@
 """The searches that leave a budget's balance out, and their reductions, against plainer ones."""
 
 from collections import Counter
+from decimal import Decimal
 from unittest import mock
 
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from nets import outcome_set
+from nets import outcome_set, results
 
 import ainet
+from ainet.testing.build import call, program
 from ainet.testing.strategies import scoped_workflows
 from ainet_semantics.explorer.money import budgets
 from ainet_semantics.explorer.reductions import persistent
@@ -63,3 +65,9 @@ def test_no_run_spends_less_than_the_least_or_more_than_the_greatest(document, s
         most = result.spend.greatest.get(name)
         assert result.spend.least.get(name, 0) <= amount
         assert most is None or amount <= most
+
+
+def test_a_limit_of_many_digits_is_not_rounded():
+    document = program(*call("result", 0), effects={"call": {"outcomes": [{"ok": 0}], "cost": {"usd": 1}}})
+    document["net"]["budget"] = {"usd": Decimal("0." + "9" * 30)}
+    assert results(document) == ['Error("Denied")']

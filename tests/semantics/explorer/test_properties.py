@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -275,3 +277,12 @@ def test_a_property_with_too_many_ways_to_be_met_stays_open():
     )
     result = ainet.explore(GUARDED, require=" or ".join(parts))
     assert (result.verdict, "state it in parts" in result.cutoff) == ("incomplete", True)
+
+
+def test_a_negative_number_of_many_digits_is_not_rounded():
+    digits = "-0." + "1" * 30
+    document = program(*call("result", 0), effects={"call": {"outcomes": [{"ok": Decimal(digits)}]}})
+    assert (
+        ainet.explore(document, require=f"never succeeds(call where value == {digits})").verdict
+        == "violation"
+    )
