@@ -86,12 +86,10 @@ def _with_scopes(net: Net) -> tuple[Callable[[Cell], str], bytes]:
 
 
 def _deed_states(net: Net, held: set[int], numbered: Callable[[Iterable[int]], list[int]]) -> list[str]:
-    """Of those that can still matter.
-
-    A compensation may take the latest deed of its op. So those keep their order, if scopes can set them apart.
-    """
+    """Of those that still matter. A compensation may take the latest of an op, so these keep their order."""
     program = net.world.program
-    ordered_ops = program.undone_ops if SCOPE in program.written_agents else ()
+    if SCOPE not in program.written_agents:  # then it matters only how many are left
+        return sorted(deed.op for deed in net.deeds)
     found = []
     for deed in net.deeds:
         is_retried = any(scope in held and net.accounts[scope].policy.retries for scope in deed.scopes)
@@ -99,7 +97,7 @@ def _deed_states(net: Net, held: set[int], numbered: Callable[[Iterable[int]], l
             call = deed.op, token(deed.input), deed.origin and deed.origin.path
             scopes = numbered(deed.scopes), numbered(exposed(net, deed.scopes))
             state = repr((call, scopes, is_cancelled(net, deed.scopes), deed.undo_has_failed))
-            found.append((deed.op, len(found) if deed.op in ordered_ops else 0, state))
+            found.append((deed.op, len(found) if deed.op in program.undone_ops else 0, state))
     return [state for _, _, state in sorted(found)]
 
 

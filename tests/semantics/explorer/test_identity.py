@@ -3,7 +3,7 @@
 import pytest
 
 import ainet
-from ainet.testing.build import call, case, cell, program, request, rule
+from ainet.testing.build import MAY_FAIL, call, case, cell, program, request, rule
 
 SUCCEEDS = {"outcomes": [{"ok": 0}]}
 UNDOABLE = {"do": SUCCEEDS, "undo": SUCCEEDS | {"undoes": "do"}}
@@ -91,3 +91,15 @@ def test_equal_deeds_differ_by_whether_a_shield_was_around_them(reduction, order
         effects=UNDOABLE | {"wait": SUCCEEDS, "pick": {"outcomes": [{"ok": 0}, {"error": "down"}][::order]}},
     )
     assert_violation(document, reduction, "undo")
+
+
+def test_a_path_through_twins_that_did_their_deeds_in_another_order_can_be_walked_again():
+    priced = MAY_FAIL | {"cost": {"usd": 2}}
+    document = program(
+        *call("a", 0, cancel="stop_a", op="do"),
+        *call("b", 0, cancel="stop_b", op="do"),
+        *call("c", 1, cancel="stop_c", op="undo"),
+        cell("Select a b c result stop_a stop_b stop_c"),
+        effects={"do": priced, "undo": priced | {"undoes": "do"}},
+    )
+    assert ainet.explore(document, keep_going=True).spend.greatest["usd"] == 6
