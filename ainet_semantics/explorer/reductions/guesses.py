@@ -65,6 +65,8 @@ def _behind(net: Net, start: int, subjects: Collection[int], seen: set[int]) -> 
 
 def allowed(offered: Sequence[Transition]) -> Sequence[Transition]:
     guess = guess_of(offered[0].cells[0])
+    if guess == NO_WINNER:
+        return [each for each in offered if each.rule == "STEP/select-none"]
     return offered if guess is None else [each for each in offered if each.choice == guess]
 
 

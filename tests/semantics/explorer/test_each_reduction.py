@@ -51,6 +51,15 @@ def check_both_engines(document, names, expected, *, is_wide=0, **options):
         assert_agrees(result, expected)
 
 
+RACE_THAT_NOBODY_WINS = program(
+    *(each for wire in "ab" for each in (cell(f"Era {wire}.p"), cell(f"Con {wire}.p {wire} {wire}.r"))),
+    *(cell(f"Era {wire}") for wire in ("a.r", "b.r", "stop_a", "stop_b")),
+    cell("Select a b result stop_a stop_b"),
+    outputs="result",
+)
+
+
+@example(RACE_THAT_NOBODY_WINS, ["guesses"], 0)
 @given(tiny | scoped_workflows(max_parts=1), mixes, st.integers(0, 2))
 def test_any_reductions_give_the_verdict_and_outcomes_of_the_unreduced_oracle(document, names, is_wide):
     expected = in_python(document, [], max_states=400, max_cells=40)
