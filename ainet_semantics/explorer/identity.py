@@ -88,7 +88,7 @@ def _with_scopes(net: Net) -> tuple[Callable[[Cell], str], bytes]:
 def _deed_states(net: Net, held: set[int], numbered: Callable[[Iterable[int]], list[int]]) -> list[str]:
     """Of those that still matter. A compensation may take the latest of an op, so these keep their order."""
     program = net.world.program
-    if SCOPE not in program.written_agents:  # then it matters only how many are left
+    if not (_may_cancel_scopes(program) or _may_repeat_deeds(program)):  # then it matters only how many stand
         return sorted(deed.op for deed in net.deeds)
     found = []
     for deed in net.deeds:
@@ -99,6 +99,12 @@ def _deed_states(net: Net, held: set[int], numbered: Callable[[Iterable[int]], l
             state = repr((call, scopes, is_cancelled(net, deed.scopes), deed.undo_has_failed))
             found.append((deed.op, len(found) if deed.op in program.undone_ops else 0, state))
     return [state for _, _, state in sorted(found)]
+
+
+@lru_cache(maxsize=16)
+def _may_cancel_scopes(program: Program) -> bool:
+    written = program.written_agents
+    return SCOPE in written and any(agent.name in ("Cancel", "Select") for agent in written)
 
 
 @lru_cache(maxsize=16)

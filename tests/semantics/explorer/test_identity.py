@@ -102,4 +102,4 @@ def test_a_path_through_twins_that_did_their_deeds_in_another_order_can_be_walke
         cell("Select a b c result stop_a stop_b stop_c"),
         effects={"do": priced, "undo": priced | {"undoes": "do"}},
     )
-    assert ainet.explore(document, keep_going=True).spend.greatest["usd"] == 6
+    assert ainet.explore(document, keep_going=True, reduction=False).spend.greatest["usd"] == 6
