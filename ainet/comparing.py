@@ -7,10 +7,10 @@ from typing import Any
 
 from ainet_semantics.explorer.refinement.comparison import Refinement, compare
 from ainet_semantics.explorer.refinement.stepping import Stepper
-from ainet_semantics.explorer.search.watchdog import Bounds, Progress
+from ainet_semantics.explorer.search.watchdog import Progress
 
 from .arguments import require_among
-from .exploring import start_and_watchdog
+from .exploring import require_only_bounds, start_and_watchdog
 from .loading import ProgramLike
 
 OBSERVABLES = ("calls", "outcomes")
@@ -31,8 +31,7 @@ def refine(
     `bounds` and `progress` are as for `explore`.
     """
     require_among("observe", observe, OBSERVABLES)
-    for name in bounds:
-        require_among("option", name, Bounds.__struct_fields__)
+    require_only_bounds(bounds)
     (start_a, _), (start_b, watchdog) = (start_and_watchdog(each, progress, bounds) for each in (a, b))
     one, other = (
         Stepper(start, watchdog, sees_calls=observe == "calls", reduces=reduction)

@@ -96,8 +96,7 @@ def confluence(
     program: ProgramLike, *, progress: Callable[[Progress], None] | None = None, **bounds: Any
 ) -> Confluence:
     """Can two runs end differently although no call is answered differently?"""
-    for name in bounds:
-        require_among("option", name, Bounds.__struct_fields__)
+    require_only_bounds(bounds)
     return check_confluence(*start_and_watchdog(program, progress, bounds))
 
 
@@ -132,6 +131,11 @@ def _compiled_lane(expedition: Expedition) -> exploration.Lane:
     from .searching.lane import lane
 
     return lane(expedition)
+
+
+def require_only_bounds(options: Mapping[str, Any]) -> None:
+    for name in options:
+        require_among("option", name, Bounds.__struct_fields__)
 
 
 def start_and_watchdog(

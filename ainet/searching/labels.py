@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -68,7 +68,7 @@ class Labels:
 
     def graph(self, net: Net, *, may_add: bool = True) -> Graph:
         """A label that is not known, and may not be added, is 0."""
-        names = list(names_of(net))
+        names = list(net.names())
         sizes = (len(net.cells[name].ports) if name in net.cells else 0 for name in names)
         first = dict(zip(names, accumulate(sizes, initial=0), strict=False))
         far_ends = (net.wires[port] for cell in net.cells.values() for port in cell.ports)
@@ -132,10 +132,6 @@ class Labels:
         self._numbers[key] = len(self.samples)
         self.samples.append(sample)
         self.texts.append(repr(key))
-
-
-def names_of(net: Net) -> Iterator[int]:
-    return iter(net.cells | net.packets if net.packets else net.cells)
 
 
 def _ledger_key(bare: Net) -> tuple[object, ...]:

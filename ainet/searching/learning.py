@@ -18,7 +18,7 @@ from ainet_semantics.oracle.net import INTERFACE, Cell, Net
 from ainet_semantics.oracle.relation import faults_at
 from ainet_semantics.oracle.transition import Transition
 
-from .labels import Labels, names_of
+from .labels import Labels
 
 _SUBJECT = 1
 _EDGE = Agent("", (), principal=0)
@@ -105,7 +105,7 @@ class Learner:
         net = before.copy()
         transition.fire(net)
         kept = {cell.name: port for port, cell in partners.items() if net.cells.get(cell.name) is cell}
-        new = [name for name in names_of(net) if name != INTERFACE and name not in kept]
+        new = [name for name in net.names() if name != INTERFACE and name not in kept]
         ends: dict[Port, End] = {port: index for index, port in enumerate(_ports(net, new))}
         ends |= {(name, 0): (0, port) for name, port in kept.items()}
         kept_owners = {port + 1 for port in kept.values()}

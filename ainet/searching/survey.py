@@ -19,7 +19,7 @@ from ainet_semantics.explorer.search.watchdog import past_cells, past_states
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.tables import Graph, Site
 
-from .labels import Labels, names_of
+from .labels import Labels
 from .learning import Learner
 from .relay import Relay
 
@@ -180,7 +180,7 @@ class CompiledSurvey(Findings[int]):
         offered = (
             []
             if is_end and not net.second_copies
-            else [each for name in names_of(net) for each in self.model.offers.at(net, name)]
+            else [each for name in net.names() for each in self.model.offers.at(net, name)]
         )
         self._ends += [(number, graph)] * is_end
         self.python_work += _WORK_OF_A_CELL * len(net.cells)

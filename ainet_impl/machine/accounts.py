@@ -34,7 +34,7 @@ class Accounts:
 
     def open(self, scope: int, policy: Policy) -> None:
         self.policies[scope] = policy
-        if policy.usd is not None or policy.tokens is not None:
+        if policy.has_limits:
             self.committed[scope] = FREE
 
     def cancel(self, scope: int) -> list[Waiter]:

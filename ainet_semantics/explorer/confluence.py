@@ -19,7 +19,7 @@ from ..oracle.net import HANG, Answer, Net
 from ..oracle.schedule import job_of, schedule
 from ..oracle.transition import OUTCOMES_OF_CALLS, Identity, Transition
 from .identity import named_key, outcome_key, state_key
-from .search.graph import Vertex
+from .search.graph import Vertex, leading_to
 from .search.model import Move, NetModel, State
 from .search.survey import Survey
 from .search.watchdog import Watchdog
@@ -116,14 +116,9 @@ def _differ(schedules: Iterable[Trace]) -> Confluence:
 def _endless_states(survey: Survey) -> set[bytes]:
     """The keys of the states from which no outcome can be reached."""
     vertices = survey.search.vertices.values()
-    before = defaultdict(list)
-    for vertex in vertices:
-        for successor in vertex.successors or ():
-            before[successor].append(vertex)
-    may_end = [vertex for vertex in vertices if not vertex.successors]
-    for vertex in may_end:
-        may_end += before.pop(vertex, ())
-    return set(survey.search.vertices) - {vertex.key for vertex in may_end}
+    edges = ((vertex, later) for vertex in vertices for later in vertex.successors or ())
+    may_end = leading_to((vertex for vertex in vertices if not vertex.successors), edges)
+    return {vertex.key for vertex in vertices if vertex not in may_end}
 
 
 class _AnsweredState(State):

@@ -5,13 +5,12 @@ from __future__ import annotations
 import gc
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from decimal import Decimal
 
 from msgspec import UNSET, UnsetType, structs
 
 from ..ir import agents, document
 from ..ir.agents import Agent
-from ..ir.costs import Cost
+from ..ir.costs import Cost, is_amount
 from ..ir.expressions import Expression, NoValue, evaluate
 from ..ir.limits import Cutoff
 from ..ir.program import Body, Case, End, Program, Rule, Template
@@ -121,7 +120,7 @@ class _Resolver:
             fix = f"limit one of {listing(document.BUDGET_LIMITS)}"
             self.errors.add([path], "E-BUDGET-02", "a budget has limits, or else is `unbounded`", fix)
         for key, limit in limits.items():
-            if type(limit) not in (int, Decimal) or limit < 0:
+            if not is_amount(limit):
                 message = f"the limit on {quote(key)} is not an amount"
                 self.errors.add([(*path, key)], "E-BUDGET-02", message, "write a number of at least 0")
 

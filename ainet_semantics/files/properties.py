@@ -17,6 +17,7 @@ from lark.visitors import Transformer_NonRecursive
 from msgspec import UNSET, structs
 
 from ..ir import agents
+from ..ir.costs import has_prices
 from ..ir.expressions import Expression
 from ..ir.formulas import (
     Atom,
@@ -151,7 +152,7 @@ class _Builder(Transformer_NonRecursive[Token, Property]):
         return _Part(self._compared(event.formula.atom, comparison, bound), _span(word, bound))
 
     def spent(self, word: Token, what: Token, comparison: Token, bound: Token) -> _Part:
-        if not any(effect.cost for effect in self._program.document.effects.values()):
+        if not has_prices(self._program.document):
             message = "no effect has a `cost`, so nothing is ever spent"
             raise self.error(_span(word, what), "E-PROPERTY-02", message, "state what the calls cost")
         return _Part(self._compared(str(what), comparison, bound), _span(word, bound))

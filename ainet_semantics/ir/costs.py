@@ -39,6 +39,10 @@ def is_amount(value: object) -> bool:
     return type(value) in (int, Decimal) and value >= 0  # type: ignore[operator]
 
 
+def has_prices(written: document.Document) -> bool:
+    return any(effect.cost for effect in written.effects.values())
+
+
 class Policy(NamedTuple):
     usd: Number | None = None
     tokens: Number | None = None
@@ -46,6 +50,11 @@ class Policy(NamedTuple):
     shield: bool = False  # the cancellations and deadlines of outer scopes stop here
     retries: bool = False  # it holds all the attempts at one job
     attempt: bool = False  # it holds one attempt of the `retries` scope around it
+
+    @property
+    def has_limits(self) -> bool:
+        """On what its calls spend."""
+        return self.usd is not None or self.tokens is not None
 
 
 def policy_of(value: Value) -> Policy | None:

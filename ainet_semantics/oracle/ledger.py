@@ -45,7 +45,7 @@ def refusing(net: Net, scopes: tuple[int, ...], most: Cost) -> Account | None:
     """The first scope that could not bear so much beside what it has spent and reserved."""
     for account in (net.accounts[scope] for scope in scopes):
         policy = account.policy
-        if policy.usd is not None or policy.tokens is not None:
+        if policy.has_limits:
             usd, tokens, _ = account.spent.plus(account.reserved).plus(most)
             if (policy.usd is not None and usd > policy.usd) or (
                 policy.tokens is not None and tokens > policy.tokens
@@ -70,4 +70,4 @@ def settle(net: Net, pending: Cell, cost: Cost) -> None:
 
 def budgets(net: Net, scopes: tuple[int, ...]) -> list[int]:
     """A capability that is narrowed twice by one scope is charged once."""
-    return [scope for scope in dict.fromkeys(scopes) if net.accounts[scope].policy[:2] != (None, None)]
+    return [scope for scope in dict.fromkeys(scopes) if net.accounts[scope].policy.has_limits]

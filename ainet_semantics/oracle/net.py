@@ -134,6 +134,10 @@ class Net(Struct, eq=False):
             touched=[],
         )
 
+    def names(self) -> Iterable[int]:
+        """Of all that can be a subject: the cells, oldest first, and then the packets that outlive theirs."""
+        return self.cells | self.packets if self.packets else self.cells
+
     def members(self) -> Iterator[Cell]:
         """The cells, oldest first, without the interface."""
         return (cell for cell in self.cells.values() if cell.name != INTERFACE)

@@ -25,12 +25,12 @@ _WAITER_RULES: dict[str, tuple[Callable[[Net, Cell], Iterator[Transition]], ...]
 
 def enabled(net: Net) -> list[Transition]:
     """Every transition but the network's faults. A state with none is an outcome."""
-    return [transition for name in net.cells | net.packets for transition in enabled_at(net, name)]
+    return [transition for name in net.names() for transition in enabled_at(net, name)]
 
 
 def network_faults(net: Net) -> list[Transition]:
     """The faults of the network and its nodes that the bounds still allow."""
-    names = net.cells | net.packets if any(net.faults_left) else ()
+    names = net.names() if any(net.faults_left) else ()
     return [fault for name in names for fault in faults_at(net, name)]
 
 

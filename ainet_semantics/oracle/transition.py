@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from ..ir.costs import FREE, Cost
 from ..ir.program import Case
+from ..ir.values import Value
 from .net import Answer, Cell, Net, Packet
 
 RuleId: TypeAlias = Literal[
@@ -65,6 +66,11 @@ class Transition(Struct, frozen=True, eq=False):
         return self.rule.partition("/")[0]
 
     @property
+    def call(self) -> Mapping[str, Value]:
+        """The `op` and the `input`, if this is a step in the life of a call."""
+        return {**self.cells[-1].data, **self.cells[0].data}
+
+    @property
     def identity(self) -> Identity:
         """The same under every schedule that offers this transition."""
         return self.rule, self.cells[0].name, self.choice
@@ -72,6 +78,7 @@ class Transition(Struct, frozen=True, eq=False):
 
 OUTCOMES_OF_CALLS = frozenset(["EFF-DONE", "EFF-FAIL", "EFF-HANG"])
 ENDS_OF_CALLS = frozenset(["EFF-DONE", "EFF-FAIL", "EFF-CANCEL", "EFF-CANCEL/scope", "EFF-CANCEL/late"])
+AFTER_CANCELLING = frozenset(["EFF-DENY/cancelled", "EFF-CANCEL/scope", "EFF-CANCEL/late"])
 FAULTS_OF_NODES = frozenset(["REMOTE/resend", "REMOTE/lose", "MIGRATE", "PARTITION", "CRASH"])
 
 Identity: TypeAlias = tuple[RuleId, int, int]

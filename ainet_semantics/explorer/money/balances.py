@@ -14,7 +14,7 @@ from functools import cache
 
 from ...ir.costs import Cost, Policy
 from ...ir.values import EXACT, Number, number
-from ..search.graph import Vertex, components
+from ..search.graph import Vertex, components_in_order
 from ..search.weights import Weight
 from .paths import Edge, edges, route
 
@@ -24,7 +24,7 @@ _MOST_BITS = 4 * 2**30
 class Balances:
     def __init__(self, vertices: Collection[Vertex], policy: Policy) -> None:
         """Raises OverflowError if the prices have too small a common unit."""
-        self._components = list(components(vertices))[::-1]
+        self._components = components_in_order(vertices)
         self._limits = policy[:2]
         bills = {edge.weight.billed for vertex in vertices for edge in edges(vertex)}
         self._units = [_common_unit([bill[part] for bill in bills]) for part in (0, 1)]

@@ -8,13 +8,13 @@ from typing import Any
 
 from msgspec import structs
 
-from ...ir.costs import Cost, Policy, root_policy
+from ...ir.costs import Cost, Policy, has_prices, root_policy
 from ...ir.program import Program
 from ...ir.values import EXACT, Number
 from ...oracle.names import ROOT
 from ...oracle.net import Account, Net
 from ..reductions import Reductions
-from ..search.graph import Vertex, components
+from ..search.graph import Vertex, components_in_order
 from ..search.model import Move, NetModel, State
 from ..search.search import TooCoarse
 from ..search.survey import Survey
@@ -79,7 +79,7 @@ def exact_models(
 
 def can_run_out(program: Program) -> bool:
     policy = root_policy(program.document.net.budget) or Policy()
-    return policy[:2] != (None, None) and any(effect.cost for effect in program.document.effects.values())
+    return policy.has_limits and has_prices(program.document)
 
 
 def confirm(survey: Survey, *, must_terminate: bool) -> Balances | None:
@@ -111,7 +111,7 @@ def confirm_ample(survey: Survey) -> None:
     """Raises TooCoarse."""
     model, vertices = survey.model, survey.search.vertices.values()
     if isinstance(model, Ample) and model.weight_at_start and vertices:
-        order = list(components(vertices))[::-1]
+        order = components_in_order(vertices)
         most = (
             _most_asked(order, part) if limit is not None else 0
             for part, limit in enumerate(model.policy[:2])

@@ -13,7 +13,7 @@ from ...ir.values import Number, number
 from ...oracle.net import Net
 from ...oracle.transition import Identity
 from ..results import Spend
-from ..search.graph import Vertex, components
+from ..search.graph import Vertex, components_in_order
 from ..search.survey import Survey
 from ..search.weights import NOTHING, Amounts, Span, add
 from ..traces import Trace, follow, plain_trace, round_trip
@@ -130,7 +130,7 @@ def _most(name: str) -> Measure:
 
 
 def _order(survey: Survey) -> list[list[Vertex]]:
-    return list(components(survey.search.vertices.values()))[::-1]
+    return components_in_order(survey.search.vertices.values())
 
 
 def _heaviest(

@@ -79,7 +79,7 @@ class PropertyObserver:
         kind, answer = _KINDS.get(transition.rule), transition.answer
         if kind is None or not self._events or isinstance(transition, Shortcut):  # it stands for unseen steps
             return 0
-        call = {**transition.cells[-1].data, **transition.cells[0].data}
+        call = transition.call
         kinds = (kind, "performed") if answer and answer.performed else (kind,)
         scope = {
             "input": call["input"],

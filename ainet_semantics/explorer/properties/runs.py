@@ -52,7 +52,8 @@ class Referee:
         for index, identity in enumerate(identities[:length]):
             history.fire(transition := step_named(history.net, identity))
             note = self._observer.note(history.net, transition)
-            seen += [index] * (any(note[:3]) or note.present != before.present)
+            if note.is_news(before.present):
+                seen.append(index)
             before = note
         trace = plain_trace(self._start, identities[:length])
         for goals in (seen[-1:], seen):

@@ -15,7 +15,7 @@ from ...oracle.names import child_name
 from ...oracle.net import Cell, Net
 from ...oracle.relation import enabled_at
 from ...oracle.simulation import outcomes_without_value
-from ...oracle.transition import Transition
+from ...oracle.transition import AFTER_CANCELLING, Transition
 from ..identity import placed
 from ..search.weights import Note, either, exactly
 from . import persistent
@@ -33,7 +33,6 @@ from .undecided import (
 )
 
 _ANSWERS = ("EFF-DONE", "EFF-FAIL")
-_AFTER_CANCELLING = ("EFF-DENY/cancelled", "EFF-CANCEL/scope", "EFF-CANCEL/late")
 _MOST_REMEMBERED = 10_000
 
 Cancelling: TypeAlias = Literal["exact", "late", "early"]
@@ -87,7 +86,7 @@ class Offers:
         offered = enabled_at(net, name)
         if self._is_early and offered and offered[-1].rule in ("STEP/scope", "STEP/unwatch"):
             offered[-1] = _foreseeing(offered[-1])
-        if self._is_racy and offered and offered[-1].rule in _AFTER_CANCELLING:
+        if self._is_racy and offered and offered[-1].rule in AFTER_CANCELLING:
             offered[:0] = (
                 each for each in enabled_at(_uncancelled(net, offered[-1]), name) if not each.packet
             )

@@ -23,8 +23,8 @@ class _Span(NamedTuple):
     hook: Port | None
 
 
-def parts_of(net: Net, subjects: Collection[int], is_settled: Callable[[Part], bool]) -> None:
-    """Offer those with some of the subjects, but not all, and none that overlaps one that `is_settled`.
+def offer_parts(net: Net, subjects: Collection[int], is_settled: Callable[[Part], bool]) -> None:
+    """Those with some of the subjects, but not all, and none that overlaps one that `is_settled`.
 
     Islands come first, and then the smallest: a larger one is simpler once those inside it are done.
     """

@@ -21,10 +21,10 @@ from ...oracle.names import ROOT, child_name
 from ...oracle.net import INTERFACE, Cell, Net
 from ...oracle.transition import Transition
 from ..identity import placed, state_key
-from ..search.graph import Vertex, components
+from ..search.graph import Vertex, components_in_order
 from ..search.search import Search
 from ..search.weights import NOTHING, Span, either, together
-from .parts import Part, parts_of, whole_value
+from .parts import Part, offer_parts, whole_value
 from .persistent import compensates
 from .undecided import Alternative, Among, Postponed, Record, Shortcut, graft, undecided_cell
 
@@ -78,7 +78,7 @@ class Subnets:
                 found.append((part, summary))
             return summary is not None or self._wasted > _MOST_STATES
 
-        parts_of(net, subjects, is_settled)
+        offer_parts(net, subjects, is_settled)
         meter.work += len(net.cells)
         if self._wasted or not found:
             self._next_look = meter.work + 4 * (self._wasted + len(net.cells))
@@ -117,7 +117,7 @@ class Subnets:
             _check_fit(model, state)
             if not state.offers:
                 ends.append(vertex)
-        order = list(components(search.vertices.values()))[::-1]
+        order = components_in_order(search.vertices.values())
         weights = [model.weight_at_start, *(each for [vertex, *_] in order for each in vertex.weights)]
         if search.cycles() or any(any(note) for weight in weights if weight for note in weight.notes):
             raise _Unfit

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import TypeAlias
 
 from ...ir.values import size_of
-from ..search.graph import Vertex, cyclic_components
+from ..search.graph import Vertex, cyclic_components, leading_to
 from ..search.watchdog import Watchdog
 from .observations import DIVERGES, Observation, last_observations
 from .stepping import Rest, Stepper
@@ -48,14 +49,9 @@ class Behaviour:
 
     def can_always_end(self) -> bool:
         """Whether each state can reach an outcome. All of them must have been visited."""
-        earlier = defaultdict(list)
-        for vertex, seen in self._seen_from.items():
-            for later in (*(vertex.successors or ()), *(later for _, later in seen)):
-                earlier[later].append(vertex)
-        to_follow = self.outcomes[:]
-        for vertex in to_follow:
-            to_follow += earlier.pop(vertex, ())
-        return len(set(to_follow)) == self.states
+        silent = ((vertex, later) for vertex in self._seen_from for later in vertex.successors or ())
+        seen = ((vertex, later) for vertex, steps in self._seen_from.items() for _, later in steps)
+        return len(leading_to(self.outcomes, chain(silent, seen))) == self.states
 
     def _silently_from(self, vertices: Iterable[Vertex]) -> list[Vertex]:
         reached = sorted(vertices, key=lambda vertex: vertex.key)  # so that each run finds the same trace

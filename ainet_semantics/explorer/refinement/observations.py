@@ -60,7 +60,7 @@ def is_visible(transition: Transition) -> bool:
 def event_of(transition: Transition) -> Observation:
     """For a visible transition."""
     kind, answer = _KINDS[transition.rule], transition.answer
-    call = {**transition.cells[-1].data, **transition.cells[0].data}
+    call = transition.call
     value = answer.value if answer and kind != "cancelled" else UNSET
     performed = answer is not None and answer.performed and kind != "answers"
     return Observation(kind, str(call["op"]), call["input"], value, performed)

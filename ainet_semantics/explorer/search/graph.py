@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -30,6 +31,11 @@ def cyclic_components(
 ) -> list[list[Vertex]]:
     found = components(vertices, among)
     return [each for each in found if len(each) > 1 or each[0] in (each[0].successors or ())]
+
+
+def components_in_order(vertices: Iterable[Vertex]) -> list[list[Vertex]]:
+    """Each comes before those that it leads to."""
+    return list(components(vertices))[::-1]
 
 
 def components(
@@ -63,6 +69,17 @@ def components(
                 del open_vertices[depth:]
                 low.update(dict.fromkeys(component, float("inf")))
                 yield component
+
+
+def leading_to(goals: Iterable[Vertex], edges: Iterable[tuple[Vertex, Vertex]]) -> set[Vertex]:
+    """The goals, and each vertex from which these edges lead to one."""
+    earlier = defaultdict(list)
+    for start, end in edges:
+        earlier[end].append(start)
+    found = list(goals)
+    for vertex in found:
+        found += earlier.pop(vertex, ())
+    return set(found)
 
 
 def is_trap(component: list[Vertex]) -> bool:

@@ -102,7 +102,7 @@ class NetModel:
     state_class = State
     may_deny = False  # as in Offers
     has_threads = False  # as in Weight
-    is_hasty = False  # as in Attempt
+    is_hasty = False  # it gives up where many cells contend, since a superset may do
     cancelling: Cancelling = "exact"
     is_superset = False  # it has runs that are not real
 
@@ -193,7 +193,7 @@ class NetModel:
 
     def offers_in(self, net: Net, known: Mapping[int, Sequence[Transition] | None]) -> Offered:
         offers = {}
-        for name in filter(known.__contains__, net.cells | net.packets if net.packets else net.cells):
+        for name in filter(known.__contains__, net.names()):
             offered = known[name]
             if offered is None or (offered and not _still_holds(net, offered[0])):
                 offered = self.offers.at(net, name)
@@ -359,7 +359,7 @@ class NetModel:
     def _observe(self, state: State, transition: Transition | None, notes: list[Note]) -> None:
         assert self.observer
         note = self.observer.note(state.net, transition)
-        if any(note[:3]) or note.present != state.present:
+        if note.is_news(state.present):
             notes.append(note)
         state.present = note.present
 

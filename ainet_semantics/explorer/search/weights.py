@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import UNSET, Struct
 
-from ...ir.costs import FREE, Cost
+from ...ir.costs import FREE, Cost, has_prices
 from ...ir.program import Program
 from ...ir.values import EXACT, Number, number
 
@@ -47,6 +47,10 @@ class Note(NamedTuple):
     tokens: Number
     present: int
 
+    def is_news(self, present: int) -> bool:
+        """After a step that left these cells present."""
+        return bool(self.events or self.usd or self.tokens) or self.present != present
+
 
 class Weight(Struct, frozen=True):
     span: Span = NOTHING
@@ -77,7 +81,7 @@ def either(spans: Iterable[Span]) -> Span:
 def is_weighed(program: Program) -> bool:
     budget = program.document.net.budget
     limits_steps = budget is not UNSET and budget.interactions is not UNSET
-    return limits_steps or any(effect.cost for effect in program.document.effects.values())
+    return limits_steps or has_prices(program.document)
 
 
 def has_limit_to_check(program: Program) -> bool:
