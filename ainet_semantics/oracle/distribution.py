@@ -30,21 +30,14 @@ def remote(net: Net, message: Cell, receiver: Cell) -> Iterator[Transition]:
 def _is_message(net: Net, cell: Cell, other: Cell) -> bool:
     if other.agent.waiter:
         return other.agent is not PENDING or cell.agent is CANCEL
-    rules = net.world.program.rules
-    claims = [
-        (
-            (receiver.agent, sender.agent) in rules,
-            sender.agent is REQUEST,
-            _faces_effect(sender, receiver),
-            sender.node,
-        )
-        for sender, receiver in ((cell, other), (other, cell))
-    ]
-    return claims[0] > claims[1]
+    return _claim_to_travel(net, cell, other) > _claim_to_travel(net, other, cell)
 
 
-def _faces_effect(cell: Cell, other: Cell) -> bool:
-    return cell.agent in (ERA, DUP, SCOPE, NARROW) and other.agent is EFFECT
+def _claim_to_travel(net: Net, cell: Cell, other: Cell) -> tuple[bool, bool, bool, str]:
+    """The weightiest reason first. The two nodes differ, so there is no tie."""
+    is_right_of_a_rule = (other.agent, cell.agent) in net.world.program.rules
+    faces_effect = cell.agent in (ERA, DUP, SCOPE, NARROW) and other.agent is EFFECT
+    return is_right_of_a_rule, cell.agent is REQUEST, faces_effect, cell.node
 
 
 def resend(net: Net, packet: Packet, choice: int) -> Iterator[Transition]:

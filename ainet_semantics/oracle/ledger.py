@@ -47,9 +47,9 @@ def refusing(net: Net, scopes: tuple[int, ...], most: Cost) -> Account | None:
         policy = account.policy
         if policy.has_limits:
             usd, tokens, _ = account.spent.plus(account.reserved).plus(most)
-            if (policy.usd is not None and usd > policy.usd) or (
-                policy.tokens is not None and tokens > policy.tokens
-            ):
+            if policy.usd is not None and usd > policy.usd:
+                return account
+            if policy.tokens is not None and tokens > policy.tokens:
                 return account
     return None
 

@@ -66,9 +66,9 @@ def log_entry(transition: Transition) -> Entry | None:
         return Call(*call, "cancelled", None)
     if rule == "EFF-CANCEL/late":
         return Call(*call, "cancelled", None, True, *answer.cost)
-    return Call(
-        *call, "ok" if answer.ok else "error", answer.value, answer.performed > answer.ok, *answer.cost
-    )
+    if answer.ok:
+        return Call(*call, "ok", answer.value, False, *answer.cost)
+    return Call(*call, "error", answer.value, answer.performed, *answer.cost)
 
 
 class Script:

@@ -41,7 +41,7 @@ def outcome_status(net: Net) -> Finding:
     for cell in net.members():
         if cell.agent is PENDING or cell.in_flight:
             return Finding("stuck", [cell])
-    for pair in _meetings(net):
+    if pair := next(_meetings(net), None):
         return Finding("stuck", pair)
     if waiting := _unanchored(net, _at_rest(net)):
         return Finding("deadlock", waiting)
@@ -64,7 +64,8 @@ def permanent_fault(net: Net, transitions: Sequence[Transition]) -> Finding | No
     never_fire = {cell.name for cell in _unanchored(net, busy)} if some_wait else set()
     for pair in meetings:
         names = {cell.name for cell in pair}
-        if names <= never_fire if pair[0].agent.waiter else names.isdisjoint(busy):
+        is_stuck = (names <= never_fire) if pair[0].agent.waiter else names.isdisjoint(busy)
+        if is_stuck:
             return Finding("stuck", pair)
     waiting = _unanchored(net, busy | _at_rest(net))
     return Finding("deadlock", waiting) if waiting else None
@@ -121,8 +122,10 @@ def _output_status(net: Net) -> Finding:
     incomplete = any(not net.facing(port) and net.wires[port][0] != INTERFACE for port in ports.values())
     for output in written.outputs:
         for port, cell in _tree(net, ports[output]):
-            if cell.agent is ERA if cell else closed:
-                return Finding("starved", [cell or net.cells[net.wires[port][0]]], output)
+            if cell and cell.agent is ERA:
+                return Finding("starved", [cell], output)
+            if cell is None and closed:
+                return Finding("starved", [net.cells[net.wires[port][0]]], output)
             incomplete = incomplete or cell is None
     return Finding("waiting" if incomplete else "done")
 

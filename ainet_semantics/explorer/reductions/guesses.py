@@ -78,7 +78,10 @@ def is_belied(net: Net, can_move: Callable[[int], bool]) -> bool:
             if guess == NO_WINNER:
                 if any(each and each.agent is not ERA for each in arrivals):
                     return True
-            elif winner.agent is ERA if (winner := arrivals[guess]) else not can_move(cell.name):
+            elif winner := arrivals[guess]:
+                if winner.agent is ERA:
+                    return True
+            elif not can_move(cell.name):
                 return True
     return False
 

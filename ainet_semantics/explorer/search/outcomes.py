@@ -84,9 +84,11 @@ class Outcomes:
         seen = set()
         for status, product in self._kept(only):
             for net in _decided(product, lambda cell: True):
-                if not self._has_products or (key := outcome_key(net)) not in seen:
-                    seen.add(key if self._has_products else b"")
-                    yield Outcome(snapshot(net), status)
+                if self._has_products:  # two of them may stand for the same outcome
+                    if (key := outcome_key(net)) in seen:
+                        continue
+                    seen.add(key)
+                yield Outcome(snapshot(net), status)
 
 
 def _is_product(net: Net) -> bool:
