@@ -90,7 +90,7 @@ def _deed_states(net: Net, held: set[int], numbered: Callable[[Iterable[int]], l
     program = net.world.program
     if not (_may_cancel_scopes(program) or _may_repeat_deeds(program)):  # then it matters only how many stand
         return sorted(deed.op for deed in net.deeds)
-    found = []
+    found: list[tuple[str, int, str]] = []
     for deed in net.deeds:
         is_retried = any(scope in held and net.accounts[scope].policy.retries for scope in deed.scopes)
         if is_retried or can_be_undone(net, deed):
