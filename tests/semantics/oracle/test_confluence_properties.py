@@ -13,21 +13,22 @@ from ainet_semantics.explorer.identity import named_key, state_key
 from ainet_semantics.explorer.reductions.persistent import is_confluent
 from ainet_semantics.oracle.net import Faults
 from ainet_semantics.oracle.relation import enabled, find, network_faults
-from ainet_semantics.oracle.transition import RuleId
+from ainet_semantics.oracle.transition import ENDS_OF_CALLS, RuleId
 
 programs = arbitrary_programs() | workflows()
 randoms = st.randoms(use_true_random=True)
 
 
-def walk(net, random, steps=100):
-    """The states of one random run, each with its transitions."""
+def walk(net, random, steps=100, put_off=()):
+    """The states of one random run, each with its transitions. Rules that are `put_off` come last."""
     try:
         for _ in range(steps):
             transitions = enabled(net)
             yield net, transitions
             if not transitions:
                 return
-            net = after(net, random.choice(transitions + network_faults(net)[-2:] + network_faults(net)[:1]))
+            due = [each for each in transitions if each.rule not in put_off] or transitions
+            net = after(net, random.choice(due + network_faults(net)[-2:] + network_faults(net)[:1]))
     except ainet.Cutoff:
         return
 
@@ -35,17 +36,28 @@ def walk(net, random, steps=100):
 def test_linearity_is_preserved_by_every_rule():
     reached = set()
 
-    def holds(document, random):
-        for net, transitions in walk(start(document, **dict.fromkeys(Faults._fields, 1)), random):
+    def holds(document, random, put_off):
+        first = start(document, **dict.fromkeys(Faults._fields, 1))
+        for net, transitions in walk(first, random, put_off=put_off):
             for transition in transitions + list({each.rule: each for each in network_faults(net)}.values()):
                 later = after(net, transition)
                 assert set(later.wires) == {port for cell in later.cells.values() for port in cell.ports}
                 assert all(later.wires[far] == port != far for port, far in later.wires.items())
                 reached.add(transition.rule)
 
+    def holds_in_any_order(document, random):
+        holds(document, random, put_off=())
+
     for family, examples in ((programs, 350), (scoped_workflows(), 200), (crowds(), 50)):
         enough = settings(max_examples=max(examples, settings().max_examples))
-        enough(given(family.flatmap(placements), randoms)(holds))()
+        enough(given(family.flatmap(placements), randoms)(holds_in_any_order))()
+
+    @given(scoped_workflows(max_parts=1), randoms)
+    def holds_with_calls_under_way(document, random):
+        """In most runs a scope is cancelled before its calls start, or after they end."""
+        holds(document, random, put_off={*ENDS_OF_CALLS, "STEP/cancel"})
+
+    holds_with_calls_under_way()
     assert reached == set(get_args(RuleId))
 
 
