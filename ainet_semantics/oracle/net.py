@@ -54,6 +54,7 @@ class Answer(Struct, frozen=True):
     value: Value
     performed: bool
     cost: Cost = FREE
+    is_deadline: bool = False  # it is no outcome of the op, so it can end a call that has hung
 
 
 HANG = Answer(False, "no answer", False)
@@ -132,6 +133,10 @@ class Net(Struct, eq=False):
             accounts=self.accounts.copy(),
             touched=[],
         )
+
+    def names(self) -> Iterable[int]:
+        """Of all that can be a subject: the cells, oldest first, and then the packets that outlive theirs."""
+        return self.cells | self.packets if self.packets else self.cells
 
     def members(self) -> Iterator[Cell]:
         """The cells, oldest first, without the interface."""

@@ -65,6 +65,8 @@ def _behind(net: Net, start: int, subjects: Collection[int], seen: set[int]) -> 
 
 def allowed(offered: Sequence[Transition]) -> Sequence[Transition]:
     guess = guess_of(offered[0].cells[0])
+    if guess == NO_WINNER:
+        return [each for each in offered if each.rule == "STEP/select-none"]
     return offered if guess is None else [each for each in offered if each.choice == guess]
 
 
@@ -76,7 +78,10 @@ def is_belied(net: Net, can_move: Callable[[int], bool]) -> bool:
             if guess == NO_WINNER:
                 if any(each and each.agent is not ERA for each in arrivals):
                     return True
-            elif winner.agent is ERA if (winner := arrivals[guess]) else not can_move(cell.name):
+            elif winner := arrivals[guess]:
+                if winner.agent is ERA:
+                    return True
+            elif not can_move(cell.name):
                 return True
     return False
 
