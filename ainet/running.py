@@ -98,9 +98,9 @@ def _check_threads(threads: int | None, engine: str = ENGINES[0]) -> None:
 
 
 def _is_real(program: Program, inputs: Mapping[str, Any]) -> bool:
-    """Inputs that all keep their defaults ask nothing of the world."""
+    """Inputs that keep their defaults ask nothing of the world, unless a seed could choose another value."""
     effects = [program.document.effects[str(cell.data["op"])] for cell in program.capabilities()]
-    return any(inputs or not effect.optional for effect in effects)
+    return any(inputs or not effect.optional or effect.outcomes[1:] for effect in effects)
 
 
 def resume(log: FilePath, **options: Any) -> RealRun:

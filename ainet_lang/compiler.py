@@ -13,6 +13,8 @@ from ainet_semantics.files import loader
 from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError, file_error, quote
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir import document
+from ainet_semantics.ir.expressions import Expression
+from ainet_semantics.ir.formulas import Cells, Event
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import CompiledSource, Source
@@ -70,7 +72,7 @@ def _compile(project: Project) -> Compilation:
         packages = {each.source: each.package.name if each.package else "" for each in project.modules}
         symbols = Symbols(declared, standard, packages, refusals)
         unit = Unit(symbols, Output(sum(len(module.source.text) for module in project.modules)))
-        written = _document(unit, declared, net, assembly, refusals)
+        written = _with_effects(unit, _document(unit, declared, net, assembly, refusals), assembly, refusals)
         if net:
             written = structs.replace(written, properties=_properties(project, assembly, refusals))
         for type_, message, fix in symbols.definitions.errors:
@@ -88,6 +90,10 @@ def _compile(project: Project) -> Compilation:
     ]
     try:
         program = loader.resolve(written, CompiledSource(main.source, files, assembly.places))
+        if symbols.effects and (claimed := _conditions(program)):  # only a program can read its properties
+            program = loader.resolve(
+                _with_effects(unit, written, assembly, refusals, claimed), program.source
+            )
     except InputError as error:
         with suppress(TooManyErrors):
             refusals.add(error)
@@ -99,6 +105,11 @@ def _compile(project: Project) -> Compilation:
         net is not None,
         Terms(symbols, declared, net),
     )
+
+
+def _conditions(program: Program) -> list[Expression]:
+    atoms = (atom for each in program.properties for atom in each.atoms)
+    return [each.where for each in atoms if isinstance(each, Event | Cells) and each.where is not True]
 
 
 def _declarations(
@@ -177,7 +188,7 @@ def _document(
         ),
     )
     assembly.places |= {("types", name): written.place for name, written in symbols.types.items()}
-    written = document.Document(
+    return document.Document(
         version=document.FORMAT_VERSION,
         service=bool(net and net.service),
         types={name: str(written) for name, written in symbols.types.items()},
@@ -185,7 +196,18 @@ def _document(
         rules=assembly.rules(output),
         net=initial,
     )
-    tests = Tests(written.rules if symbols.effects else (), initial, unit.library_agents)
+
+
+def _with_effects(
+    unit: Unit,
+    written: document.Document,
+    assembly: Assembly,
+    refusals: Refusals,
+    claimed: Sequence[Expression] = (),
+) -> document.Document:
+    """`claimed` are the conditions in properties, which call for outcomes as the program's own tests do."""
+    symbols = unit.symbols
+    tests = Tests(written.rules if symbols.effects else (), written.net, unit.library_agents, claimed)
     lowered = dict.fromkeys(symbols.effects, document.Effect())
     for op, effect in symbols.effects.items():
         with refusals.noting():

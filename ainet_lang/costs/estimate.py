@@ -62,6 +62,10 @@ def estimate(compilation: Compilation, settings: Mapping[str, Number]) -> Estima
     latency = (ended.worst, ended.usual) if walk.is_ordered else (bill.worst.busy, bill.expected.busy)
     worst = dict(zip(("usd", "tokens", "latency"), (*bill.worst[:2], latency[0]), strict=True))
     expected = dict(zip(worst, (*bill.expected[:2], latency[1]), strict=True))
+    worst, expected = (
+        {key: UNBOUNDED if each.has(UNBOUNDED) else each for key, each in case.items()}
+        for case in (worst, expected)
+    )
     values = _values(walk.named.values, settings)
     budget = compilation.program.document.net.budget
     limits = (

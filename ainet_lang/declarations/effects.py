@@ -20,7 +20,7 @@ from ..syntax.tree import Argument, EffectDeclaration, Term
 from ..terms import evaluation, values
 from ..terms.scope import Scope, Unit
 from ..terms.values import Data
-from .outcomes import OWN_REASONS, Tests, implied_outcomes
+from .outcomes import OWN_REASONS, Tests, implied_outcomes, input_outcomes
 
 FAILURE_RATE = "failure_rate"  # only `ain cost` reads it
 _KINDS = ("timer", "clock", "input")
@@ -33,18 +33,17 @@ def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembl
         if written:
             definitions.data(written)
             assembly.places[(*path, key)] = written.place
-    if effect.outcomes is None:
-        outcomes = implied_outcomes(
-            op.removeprefix(document.INPUT_PREFIX) if effect.kind else op,
-            definitions.data(effect.output) if effect.output else ANY,
-            tests,
-        )
+    output = definitions.data(effect.output) if effect.output else ANY
+    outcomes = list(_stated(unit, effect.outcomes or (), "a default" if is_input else "an outcome"))
+    assembly.places |= {
+        (*path, "outcomes", index): term.place for index, (_, term) in enumerate(effect.outcomes or ())
+    }
+    has_default = is_input and len(outcomes) == 1 and outcomes[0].ok is not UNSET and not effect.may_hang
+    if has_default or (is_input and effect.outcomes is None):
+        outcomes = input_outcomes(op.removeprefix(document.INPUT_PREFIX), output, tests, outcomes)
+    elif effect.outcomes is None:
+        outcomes = implied_outcomes(op, output, tests)
         outcomes += _failures(effect, tests) if outcomes else []
-    else:
-        outcomes = list(_stated(unit, effect.outcomes, "a default" if is_input else "an outcome"))
-        assembly.places |= {
-            (*path, "outcomes", index): term.place for index, (_, term) in enumerate(effect.outcomes)
-        }
     outcomes += [document.Outcome(hang=True)] if effect.may_hang and outcomes else []
     if effect.undoes:
         assembly.places[(*path, "undoes")] = effect.undoes.place
@@ -66,7 +65,7 @@ def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembl
         effect.is_idempotent,
         effect.undoes.name if effect.undoes else UNSET,
         effect.kind.name if effect.kind else "call",  # type: ignore[arg-type]
-        is_input and len(effect.outcomes or ()) == len(outcomes) == 1 and outcomes[0].ok is not UNSET,
+        has_default,
         meta=assembly.locate(path, effect.name.place),
     )
 

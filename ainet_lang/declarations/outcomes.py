@@ -35,10 +35,14 @@ class TooMany(Exception):
 
 
 class Tests:
-    """The constants with which the program compares each field."""
+    """The constants with which the program, or a property, compares each field."""
 
     def __init__(
-        self, rules: Sequence[document.Rule], net: document.Net, library_agents: Collection[str]
+        self,
+        rules: Sequence[document.Rule],
+        net: document.Net,
+        library_agents: Collection[str],
+        claimed: Sequence[Expression],
     ) -> None:
         self._next: defaultdict[str, set[str]] = defaultdict(set)  # the fields that a field's value goes into
         self._previous: defaultdict[str, set[str]] = defaultdict(set)
@@ -50,6 +54,8 @@ class Tests:
             for case in rule.cases:
                 self._scan_body(case.when, case.cells, rule.left.agent in library_agents)
         self._scan_body(True, net.cells, False)
+        for condition in claimed:
+            self._scan_body(condition, (), False)
 
     def _scan_body(self, when: Expression, cells: Iterable[document.Cell], in_library: bool) -> None:
         """The library counts attempts and items. Of answers, it asks only whether they equal other values."""
@@ -146,6 +152,19 @@ def implied_outcomes(op: str, output: Data, tests: Tests) -> list[document.Outco
             continue
         return [document.Outcome(ok=each) for each in answers]
     return []
+
+
+def input_outcomes(
+    name: str, type_: Data, tests: Tests, defaults: Sequence[document.Outcome]
+) -> list[document.Outcome]:
+    """A run may override a default, so that stands alone only if no other value would be tried."""
+    implied = implied_outcomes(name, type_, tests)
+    if isinstance(type_, ListOf) and implied:  # what is done for each item can clash only if there are two
+        first, last = (_values(type_.item, f"{name}[{at}]", _WHOLE, tests, True)[-at] for at in (0, 1))
+        implied.append(document.Outcome(ok=[first, last]))
+    if defaults and not implied[1:]:
+        return list(defaults)
+    return [*defaults, *(each for each in implied if each not in defaults)]
 
 
 def _values(data: Data, path: str, field: str, tests: Tests, only_tested: bool) -> list[Expression]:

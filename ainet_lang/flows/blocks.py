@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+
+from msgspec import structs
 
 from ainet_semantics.files.diagnostics import listing, quote
 from ainet_semantics.ir.source import Place
@@ -14,7 +16,7 @@ from ..syntax import flow_tree as flow
 from ..syntax import tree
 from ..syntax.tree import Call, Name, Parameter, Term
 from ..terms.performers import in_stage
-from . import building, graphs, mistakes, wrappers
+from . import building, graphs, mistakes, undoing, wrappers
 from .contexts import Context, distinct, entered, flattened, walk
 from .graphs import Node
 
@@ -45,13 +47,12 @@ class Block:
         names = [each for node in self.nodes for each in node.needs] + [self.last] * bool(self.last)
         return distinct(each for each in names if each and each.name not in own)
 
-    def giving(self, names: Sequence[Name], place: Place) -> Term:
-        """As one term, whose value is that of the one name, or a record of several."""
+    def giving(self, names: Sequence[Name], place: Place, receipts: Mapping[str, Term] = {}) -> Term:
+        """As one term, whose value is that of the one name, or else a record of them and the receipts."""
         fields = {each.name: each for each in names}
-        result = (
-            names[0] if len(names) == 1 else building.record(fields, place) if names else building.unit(place)
-        )
-        return graphs.as_term(self.nodes, result, fields)
+        if names[1:] or receipts:
+            return graphs.as_term(self.nodes, building.record({**fields, **receipts}, place), fields)
+        return graphs.as_term(self.nodes, names[0] if names else building.unit(place), fields)
 
     def exports(self, group: flow.With | flow.Supervise | flow.If) -> list[Name]:
         """The names that it gives a value, and that are used outside the group that it is part of."""
@@ -162,26 +163,14 @@ class Block:
             awaited, context.in_full(wrappers.with_options(term, given), is_group=is_group)
         )
         if "undo" in given:
-            node.undo = self._undo(node, given["undo"], awaited)
+            undo = undoing.of_stage(context, node, given["undo"], awaited)
             if context.callees.may_retry:
-                mistakes.refuse_undeclared_undoing(
-                    whole.term, node.undo, given["undo"], context.callees.effects
-                )
+                mistakes.refuse_undeclared_undoing(whole.term, undo, given["undo"], context.callees.effects)
+            node.undos.append(in_stage(undo, title) if title else undo)
         if title:
-            whole.term, node.undo = in_stage(whole.term, title), node.undo and in_stage(node.undo, title)
+            whole.term = in_stage(whole.term, title)
         self.nodes.append(node)
         return name
-
-    def _undo(self, node: Node, term: Term, awaited: Sequence[str]) -> Term:
-        """It runs once the stage has ended, in any way: a call that failed may have been performed."""
-        needs = self.context.needs(term)
-        node.may_use += [each for each in needs if each.name != node.name.name]
-        undo = building.if_all_succeed(
-            [each.name for each in needs], self.context.callees.supply(term, self.context.instances)
-        )
-        ended = building.library("Ended", term.place, building.name(node.name.name, term.place))
-        arm = tree.Arm(building.name(tree.WILDCARD, term.place), None, undo)
-        return building.if_all_succeed(awaited, tree.Match(term.place, 1, ended, (arm,)))
 
     def _fed(self, node: Node, term: Term, arrows: Sequence[Name]) -> Term:
         """Arrows give a call the inputs that it lacks. Any others only say what it waits for."""
@@ -235,25 +224,32 @@ class Block:
     def _enclosed(self, inner: Block, group: flow.With | flow.Supervise, node: Node) -> tuple[Node, Term]:
         """The node that is to run the block, and its term.
 
-        That is not `node` if its stages are used outside it. They get their values when it has finished.
+        That is not `node` if its stages are used, or may be undone, once it has finished.
         """
         exports, place = inner.exports(group), group.place
         own = [inner.last] if inner.last else []
-        if not exports:
+        debts = undoing.debts(self.context, inner.nodes)
+        if not exports and not debts:
             node.waits_for += inner.needs
             return node, inner.giving(own, place)
         names = distinct([*exports, *own])
         whole = Node(self.context.unnamed(place), building.unit(place), inner.needs)
-        self._export(whole, exports, names)
+        parts = self._export(whole, exports, names, debts)
         node.waits_for.append(whole.name)
-        node.term = building.after(
-            [whole.name.name], _part(whole.name, own[0], names) if own else building.unit(place)
-        )
-        return whole, inner.giving(names, place)
+        node.term = building.after([whole.name.name], parts[own[0].name] if own else building.unit(place))
+        return whole, inner.giving(names, place, {each.field: each.receipt(is_owed=True) for each in debts})
 
-    def _export(self, whole: Node, exports: Sequence[Name], names: Sequence[Name]) -> None:
-        self.nodes.append(whole)
-        self.nodes += [Node(each, _part(whole.name, each, names), [whole.name]) for each in exports]
+    def _export(
+        self, whole: Node, exports: Sequence[Name], names: Sequence[Name], debts: Sequence[undoing.Debt]
+    ) -> dict[str, Term]:
+        """Returns the part of the inner block's result that each of `names` is."""
+        parts: dict[str, Term] = {
+            each.name: tree.Field(each.place, 1, whole.name, each.name) if names[1:] or debts else whole.name
+            for each in names
+        }
+        whole.undos += [each.settled_from(whole.name) for each in debts]
+        self.nodes += [whole, *(Node(each, parts[each.name], [whole.name]) for each in exports)]
+        return parts
 
     def _supervise(self, item: flow.Supervise) -> None:
         wrap, is_for_each = wrappers.supervisor(item)
@@ -277,13 +273,16 @@ class Block:
             self.context.one_sided.setdefault(name, (item, name in defined[0]))
         exports = [each for each in ways[0].exports(item) if each.name in defined[1]]
         condition = self.context.in_full(item.condition)
+        owed = [undoing.debts(self.context, way.nodes) for way in ways]
+        debts = [*owed[0], *owed[1]]
         then, otherwise = (
-            way.giving(exports, place)
-            for way, place in zip(
-                ways,
-                (_first_place(item.then, item.place), _first_place(item.otherwise, item.place)),
-                strict=True,
+            structs.replace(
+                way.giving(
+                    exports, item.place, {each.field: each.receipt(is_owed=each in own) for each in debts}
+                ),
+                place=_first_place(items, item.place),
             )
+            for way, items, own in zip(ways, (item.then, item.otherwise), owed, strict=True)
         )
         needs = self.context.needs(item.condition)
         term = building.after(
@@ -293,6 +292,7 @@ class Block:
             Node(self.context.unnamed(item.place), term, needs, [each for way in ways for each in way.needs]),
             exports,
             exports,
+            debts,
         )
 
     def _loop(self, loop: flow.Loop, node: Node) -> Term:
@@ -340,16 +340,10 @@ class Block:
         )
 
 
-def _part(whole: Name, name: Name, names: Sequence[Name]) -> Term:
-    return tree.Field(name.place, 1, whole, name.name) if names[1:] else whole
-
-
 def _first_place(items: Sequence[flow.Item], otherwise: Place) -> Place:
-    first = items[0] if items else None
-    return (
-        first.name.place
-        if isinstance(first, flow.Stage)
-        else first.links[0].place
-        if isinstance(first, flow.Chain)
-        else otherwise
-    )
+    match items:
+        case [flow.Stage() as stage, *_]:
+            return stage.name.place
+        case [flow.Chain() as chain, *_]:
+            return chain.links[0].place
+    return otherwise

@@ -9,6 +9,7 @@ from ainet_semantics.ir.source import Place
 from ..names.symbols import LIBRARY
 from ..syntax import tree
 from ..syntax.tree import Argument, Arm, Call, Match, Name, Statement, Term
+from ..terms.marks import Plumbing
 
 
 def name(text: str, place: Place) -> Name:
@@ -57,7 +58,7 @@ def if_all_succeed(awaited: Iterable[str], term: Term) -> Term:
             *(Arm(failure, None, unit(place)) for failure in failures),
             Arm(name(each, place), None, term),
         )
-        term = Match(place, 1, name(each, place), arms)
+        term = Plumbing(place, 1, name(each, place), arms)
     return term
 
 

@@ -19,7 +19,7 @@ class Node:
     term: Term
     waits_for: list[Name] = field(default_factory=list)  # before it starts
     may_use: list[Name] = field(default_factory=list)  # in one of its branches
-    undo: Term | None = None
+    undos: list[Term] = field(default_factory=list)  # its own last, after those of the stages inside it
 
     @property
     def needs(self) -> list[Name]:
@@ -28,7 +28,7 @@ class Node:
     def wait_for(self, name: Name) -> None:
         self.waits_for.append(name)
         self.term = building.after([name.name], self.term)
-        self.undo = self.undo and building.if_all_succeed([name.name], self.undo)
+        self.undos = [building.if_all_succeed([name.name], each) for each in self.undos]
 
     @property
     def title(self) -> str:
@@ -76,9 +76,8 @@ def as_term(nodes: Sequence[Node], result: Term, used: Collection[str]) -> Term:
     awaited = {each.name for node in nodes for each in node.waits_for}
     rest = [node.name.name for node in nodes if node.name.name not in awaited and node.name.name not in used]
     term = building.after(rest, result, keep=False)
-    for node in reversed(nodes):  # so the latest is undone first
-        if node.undo:
-            term = building.library("Compensate", node.undo.place, term, building.job(node.undo))
+    for undo in reversed([each for node in nodes for each in node.undos]):  # the latest is undone first
+        term = building.library("Compensate", undo.place, term, building.job(undo))
     return building.block([(node.name, node.term) for node in nodes], term)
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from ainet_semantics.files.diagnostics import CheckError, did_you_mean, quote
 from ainet_semantics.ir.document import INPUT_PREFIX
 from ainet_semantics.ir.source import Place
@@ -14,6 +16,7 @@ from ..errors import Refusals, refusal
 from ..syntax import flow_tree as flow
 from ..syntax import tree
 from ..syntax.tree import Argument, FlowDeclaration, LetDeclaration, Name, Parameter, Statement, Term
+from ..terms.marks import Promised
 from ..terms.performers import in_stage
 from . import building, wrappers
 from .blocks import Block
@@ -67,7 +70,7 @@ class _Lowering:
         return self._lets[id(declared)]
 
     def net_of(self, main: FlowDeclaration) -> tree.NetDeclaration:
-        """Each input is asked of the world. Exploring tries its default, or else the values of its type."""
+        """Each input is asked of the world. Its default is the first outcome of that."""
         place, outputs = main.name.place, _parameters(main, flow.Output)
         arguments, inputs = [], _parameters(main, flow.Input)
         for name, type_, _, default in inputs:
@@ -168,9 +171,22 @@ class _Lowering:
             if name.name not in given:
                 raise _no_value(context, name)
         body = block.giving(outputs, declared.name.place)
-        if declared is not self._main and (limits := _limits(declared)):  # the main one's are the net's
+        if declared is self._main:  # the net has its types and its budget
+            return self._declare(declared.name, [each._replace(type=None) for each in inputs], body)
+        if limits := _limits(declared):
             body = self._callees.supply(building.within_budget(body, limits), {})
-        return self._declare(declared.name, inputs, body)
+        return self._declare(declared.name, list(map(_promised, inputs)), self._as_declared(declared, body))
+
+    def _as_declared(self, declared: FlowDeclaration, body: Term) -> Term:
+        """The body, held to the types of the flow's outputs."""
+        outputs = _parameters(declared, flow.Output)
+        place, types = outputs[0].name.place, [each.type for each in outputs if each.type]
+        names = [each.name.name for each in outputs]
+        type_ = written("record", place, parts=types, labels=names) if types[1:] else types[0]
+        value = building.name("outputs" if names[1:] else names[0], place)
+        check = building.name(f"{declared.name.name}'outputs", place)
+        self._declare(check, [_promised(Parameter(value, type_))], value)
+        return building.call(check, place, structs.replace(body, place=place))
 
     def _declare(self, name: Name, parameters: Sequence[Parameter], body: Term) -> LetDeclaration:
         used = dict.fromkeys(
@@ -185,8 +201,7 @@ class _Lowering:
             for op in used
         ]
         recurs = any(each.name == name.name for each in tree.free_names(body))
-        plain = [each._replace(type=None) for each in parameters]
-        let = LetDeclaration(name, (*plain, *capabilities), body, recurs)
+        let = LetDeclaration(name, (*parameters, *capabilities), body, recurs)
         self._callees.add(let)
         if recurs:
             let = let._replace(body=self._callees.supply(body, {}))
@@ -205,6 +220,12 @@ def _parameters(declared: FlowDeclaration, kind: type[flow.Input | flow.Output])
                 "rename one",
             )
     return list(found.values())
+
+
+def _promised(parameter: Parameter) -> Parameter:
+    name, type_ = parameter.name, parameter.type
+    assert type_
+    return parameter._replace(name=Promised(name.place, 1, name.name, type_), type=None)
 
 
 def _constant(default: Term, inputs: Sequence[Parameter]) -> Term:

@@ -11,8 +11,6 @@ from ..syntax import flow_tree as flow
 from ..syntax import tree
 from ..syntax.tree import Call, Name, Term
 
-_OPTIONS = ("retry", "timeout", "undo", "core")
-
 
 def stages_by_name(items: Iterable[flow.Item]) -> dict[str, flow.Stage]:
     stages: dict[str, flow.Stage] = {}
@@ -29,7 +27,8 @@ def out_of_place(
     fix = "`input`, `output` and `budget` are a flow's, `until` a loop's, `retry:` a stage's"
     if isinstance(item, flow.Option):
         place = item.name.place
-        fix = fix if item.name.name in _OPTIONS else did_you_mean(item.name.name, _OPTIONS, fix)
+        if item.name.name not in flow.STAGE_OPTIONS:
+            fix = did_you_mean(item.name.name, flow.STAGE_OPTIONS, fix)
     else:
         place = item.parameter.name.place if isinstance(item, flow.Input | flow.Output) else item.place
     return refusal(place, "E-FLOW-02", "this cannot stand here", fix)

@@ -17,7 +17,17 @@ from . import building
 
 Wrap: TypeAlias = Callable[[Term], Term]
 
-LIBRARY_NAMES = ("Timeout", "Retry", "Supervisor", "Race", "Together", "Compensate", "Ended", "as_job")
+LIBRARY_NAMES = (
+    "Timeout",
+    "Retry",
+    "Supervisor",
+    "Race",
+    "Together",
+    "Compensate",
+    "Ended",
+    "if_owed",
+    "as_job",
+)
 _POLICIES = ("restart_one", "restart_all", "stop", "escalate")
 _NEGATIVE = re.compile(r"-\s*[\d.]+\w*")
 _SETTINGS = {

@@ -8,6 +8,8 @@ from ainet_semantics.ir.source import Place
 
 from .tree import Argument, Budget, Call, Name, Parameter, Term
 
+STAGE_OPTIONS = ("retry", "timeout", "undo", "core")
+
 
 class Input(NamedTuple):
     parameter: Parameter

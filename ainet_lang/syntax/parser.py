@@ -14,7 +14,7 @@ from lark import Lark, Token, v_args
 from msgspec import structs
 
 from ainet_semantics.files.cache import cache_directory
-from ainet_semantics.files.diagnostics import quote
+from ainet_semantics.files.diagnostics import MAX_DIAGNOSTICS, Diagnostic, InputError, quote
 from ainet_semantics.ir.source import Place, Source, Span
 from ainet_semantics.ir.values import EXACT
 from ainet_types.notation import parsing
@@ -22,19 +22,29 @@ from ainet_types.notation.parsing import TypeBuilder, check_depth, name_of, plac
 from ainet_types.notation.syntax import Written
 
 from . import flow_tree as flow
-from . import literals, operators, tree
+from . import literals, operators, recovery, tree
 from .flow_tree import Item
 from .tree import Argument, Literal, Name, Parameter, Statement, Term, Variant
 
 _GRAMMARS = ("grammar.lark", "flow.lark")
-_STAGE_OPTIONS = ("core", "retry", "timeout", "undo")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 
 
 def parse(source: Source) -> Sequence[tree.Declaration]:
-    """Raises InputError."""
-    declarations: Sequence[tree.Declaration] = parsing.parse(_parser(), source)
-    return declarations
+    """Raises InputError, with the first error of each declaration."""
+    errors: list[Diagnostic] = []
+    start: int | None = 0
+    while start is not None and len(errors) < MAX_DIAGNOSTICS:
+        try:
+            declarations: Sequence[tree.Declaration] = parsing.parse(_parser(), source, start)
+        except InputError as error:
+            errors += [recovery.advised(source, each) for each in error.diagnostics]
+            start = recovery.next_declaration(source, start, errors[-1])
+        else:
+            if not errors:
+                return declarations
+            break
+    raise InputError(*errors)
 
 
 @cache
@@ -315,10 +325,9 @@ class _FlowBuilder(_DeclarationBuilder):
     def flow_items(self, *written: Item) -> tuple[Item, ...]:
         items: list[Item] = []
         for item in written:
-            is_option = isinstance(item, flow.Option) and item.name.name in _STAGE_OPTIONS
             if (
                 isinstance(item, flow.Option)
-                and is_option
+                and item.name.name in flow.STAGE_OPTIONS
                 and items
                 and isinstance(items[-1], flow.Stage | flow.Chain)
             ):

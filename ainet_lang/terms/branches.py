@@ -20,6 +20,7 @@ from ..syntax import tree
 from ..syntax.tree import Arm, Conditional, Match, Name, Term
 from . import evaluation, messages, patterns, statements, suspensions, values
 from .captures import Capture
+from .marks import Plumbing
 from .scope import NeedsCells, Scope
 from .suspensions import KEPT, Keeping, Suspension
 from .values import Data, Value
@@ -106,9 +107,10 @@ def matching(scope: Scope, term: Match, wanted: Type | None, is_statement: bool)
     output.forwardings[name] = branching.on_failure
     segments = [scope.wiring.use(wire, term.subject.place, type_=port), *(each for _, each in branching.held)]
     scope.cell(name, segments, term.place, keeping.fields)
+    only_waits = len(term.arms) == 1 and _takes_all(scope, first)
     for arm in term.arms:
         for pattern in patterns.of_message(scope.unit, arm.pattern, port or scope.type_of(wire), principal):
-            is_plumbing = scope.in_library or (len(term.arms) == 1 and _takes_all(scope, first))
+            is_plumbing = scope.in_library or isinstance(term, Plumbing) or only_waits
             rule = output.rule(
                 Side(name, ports[1:], KEPT), pattern.side(), arm.pattern.place, implicit=is_plumbing
             )

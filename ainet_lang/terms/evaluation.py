@@ -21,6 +21,11 @@ from .scope import NeedsCells, Scope
 from .values import Data, Value
 
 _MAX_DEPTH = 110
+_CALLED_HERE = {
+    **dict.fromkeys(["map", "each"], "Split(items, fn(item) => ...)"),
+    **dict.fromkeys(["reduce", "fold", "sum"], "Reduce(items, start, fn(total, item) => ...)"),
+    **dict.fromkeys(["str", "string"], "text(value)"),
+}
 
 
 def value(scope: Scope, term: Term, wanted: Type | None = None) -> Value:
@@ -130,6 +135,8 @@ def unknown(scope: Scope, name: Name, code: str, kind: str) -> CheckError:
     fix = did_you_mean(
         name.name, [*scope.names, *scope.symbols.spellings()], "declare it, or import its file"
     )
+    if name.name.lower() in _CALLED_HERE:
+        fix = f"write `{_CALLED_HERE[name.name.lower()]}`"
     return refusal(name.place, code, f"unknown {kind} {quote(name.name)}", fix)
 
 
@@ -165,6 +172,10 @@ def _call(scope: Scope, call: Call, wanted: Type | None, is_statement: bool) -> 
     callee, symbols = call.callee, scope.symbols
     if isinstance(callee, tree.Field) and callee.name == "call":
         return messages.call(scope, callee.owner, call)
+    if isinstance(callee, Name) and _is_effect(scope, callee.name):
+        holder = callee.name if scope.is_net or callee.name in scope.names else "port"
+        message = f"{quote(callee.name)} is an effect, not a function"
+        raise refusal(call.place, "E-EFFECT-01", message, f"write `{holder}.call(...)`")
     if let := let_of(scope, callee):
         return functions.inline(scope, let, call, wanted, is_statement)
     if instance := cells.instance(scope, callee):
@@ -181,9 +192,15 @@ def _call(scope: Scope, call: Call, wanted: Type | None, is_statement: bool) -> 
         return built_ins.waiter(scope, waiter[1], int(waiter[2] or 0), call, is_statement)
     if name in built_ins.BY_NAME:
         return built_ins.BY_NAME[name](scope, call)
-    if name in symbols.effects:
-        raise refusal(call.place, "E-EFFECT-01", f"{quote(name)} is an effect", "write `port.call(...)`")
     raise unknown(scope, callee, "E-CELL-01", "agent or function")
+
+
+def _is_effect(scope: Scope, name: str) -> bool:
+    held = scope.names.get(name)
+    if held is None:
+        return name in scope.symbols.effects and name not in scope.symbols.lets
+    port = scope.type_of(held) if isinstance(held, Wire) else None
+    return bool(port and port.capability)
 
 
 def _construct(scope: Scope, constructor: DataConstructor, call: Call) -> Data:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir import document
 from ainet_semantics.ir.source import Place
+from ainet_types.notation.syntax import Written
 from ainet_types.types.messages import APPLY, CONTINUES, gives
 from ainet_types.types.sessions import Type
 
@@ -26,6 +27,7 @@ from ..syntax import tree
 from ..syntax.tree import Argument, Call, Function, LetDeclaration
 from . import evaluation, messages, statements, suspensions, values
 from .captures import Capture
+from .marks import Promised
 from .performers import OfAgent, Performer
 from .scope import Scope
 from .suspensions import KEPT, Keeping
@@ -129,6 +131,9 @@ def inline(
         arguments[name.name] = evaluation.value(scope if name.name in given else inner, term, type_)
         if not recurs:
             inner.names[name.name] = _shared(scope, arguments[name.name], name.name, term.place, type_)
+            promised = name.type if isinstance(name, Promised) else written
+            if promised and not in_library:
+                _hold_to_type(scope, inner.names[name.name], promised, term.place)
     more = call.arguments[count:]
     made: Value | None
     if recurs:
@@ -147,6 +152,20 @@ def inline(
             inner, placed(let.body), None if more else wanted, is_statement=is_statement and not more
         )
     return apply(scope, made, more, call.place) if more and made is not None else made
+
+
+def _hold_to_type(scope: Scope, value: Value, written: Written, place: Place) -> None:
+    """Types are checked on the IR, so the value is put in the typed field of a cell that is erased at once."""
+    symbols = scope.symbols
+    if not (symbols.port(written) and symbols.definitions.is_data(written)):
+        return
+    if scope.unit.data_only or str(written) == "Any":
+        return
+    name = scope.fresh_name("typed")
+    agent = document.Agent(("p",), ("value",), data_types={"value": str(written)})
+    scope.unit.output.declare(name, agent, place)
+    data = values.reading(value, place) if isinstance(value, Wire) else value
+    suspensions.cell(scope, name, [scope.erased(place)], {"value": (data, place)}, place, Forwarding([]))
 
 
 def _recur(

@@ -71,7 +71,7 @@ class Effect(_Object, frozen=True):
     idempotent: bool = False
     undoes: str | UnsetType = UNSET
     kind: Literal["call", "timer", "clock", "input"] = "call"
-    optional: bool = False  # an input that a run need not be given: its one outcome is its default
+    optional: bool = False  # an input that a run need not be given: its first outcome is its default
 
 
 class Cell(_Object, frozen=True):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from functools import cache
 from importlib import resources
@@ -12,6 +12,7 @@ from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedInput, UnexpectedToken, v_args
 from lark.lexer import PatternStr
+from lark.parsers.lalr_analysis import Shift
 
 from ainet_semantics.files.diagnostics import InputError, diagnose_at, quote
 from ainet_semantics.ir.source import Place, Source, Span
@@ -53,11 +54,11 @@ def _type_parser() -> Lark:
     return Lark(GRAMMAR, start="type", parser="lalr", transformer=TypeBuilder())
 
 
-def parse(parser: Lark, source: Source) -> Any:
-    """Raises InputError."""
+def parse(parser: Lark, source: Source, start: int = 0) -> Any:
+    """Of the text from the offset `start`. Raises InputError."""
     _source.set(source)
     try:
-        return parser.parse(source.text)
+        return parser.parse(" " * start + source.text[start:])
     except UnexpectedInput as error:
         raise _unexpected(parser, source, error) from None
 
@@ -193,9 +194,24 @@ def _unexpected(parser: Lark, source: Source, error: UnexpectedInput) -> InputEr
         if token.type in ("NAME", "LABEL"):
             name_of(token)
         place, found = place_of(token), f"{quote(token)} does not belong here"
-    # `error.accepts` would run the callbacks on made-up tokens.
-    expected = sorted({_describe(parser, terminal) for terminal in error.expected})
+    expected = sorted({_describe(parser, terminal) for terminal in _acceptable(error)})
     return syntax_error(place, found, f"what may come here: {', '.join(expected)}")
+
+
+def _acceptable(error: UnexpectedToken) -> Iterator[str]:
+    """LALR's own list has what may follow anywhere in the grammar; `error.accepts` would run the callbacks."""
+    state: Any = error.state
+    table = state.parse_conf.states
+    for terminal in filter(str.isupper, table[state.state_stack[-1]]):
+        stack = list(state.state_stack)
+        while terminal in table[stack[-1]]:
+            action, rule = table[stack[-1]][terminal]
+            if action is not Shift:
+                del stack[len(stack) - len(rule.expansion) :]
+                stack.append(table[stack[-1]][rule.origin.name][1])
+            if action is Shift or (terminal == "$END" and stack[-1] == state.parse_conf.end_state):
+                yield terminal
+                break
 
 
 def _describe(parser: Lark, terminal: str) -> str:

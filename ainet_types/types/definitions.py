@@ -14,6 +14,12 @@ from .sessions import END, NEXT, UNTYPED, Shape, Type, step
 
 MAX_PARTS = 10_000
 _SIGNALS = {CANCEL.name: record({}), CANCELLED.name: record({}), ERROR.name: record({"reason": TEXT})}
+_CALLED_HERE = {
+    **dict.fromkeys(["string", "str"], "Text"),
+    **dict.fromkeys(["number", "double", "decimal"], "Float"),
+    **dict.fromkeys(["array", "vec"], "List"),
+    **dict.fromkeys(["none", "void", "null"], "Unit"),
+}
 _ARGUMENT_COUNTS = {"List": 1, "Result": 2, "OneOf": None, "Message": None}
 BUILT_IN_TYPES = frozenset([*BASIC, *_SIGNALS, *_ARGUMENT_COUNTS])
 
@@ -251,6 +257,8 @@ class Definitions:
         else:
             known = [*sorted(BUILT_IN_TYPES), *self._types, *self._outputs]
             fix = did_you_mean(written.name, known, f"define it, or use one of {listing(BASIC)}")
+            if own := _CALLED_HERE.get(written.name.lower()):
+                fix = f"did you mean {quote(own)}?"
             self._refuse(written, f"unknown type {quote(written.name)}", fix)
 
     def _refuse(self, written: Written, message: str, fix: str) -> None:

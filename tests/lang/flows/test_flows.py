@@ -34,8 +34,11 @@ def texts(source):
         ('agent S = Step(mark: "!")  stage out = S.run(x, mark: "?")', {"x?."}),
         ("stage a = Step.run(x)  stage b = Step.run(a)  a -> b -> out", {"x.."}),
         ("stage a = Step.run()  x -> a -> out", {"x."}),
-        ('if x == "x" { Echo.call("yes") -> out } else { Down.call("no") -> out }', {"yes."}),
-        ('if x == "" { x -> out } else if x == "y" { x -> out } else { "third" -> out }', {"third"}),
+        (
+            'if x == "x" { Echo.call("yes") -> out } else { Down.call("no") -> out }',
+            {"yes.", 'Error("down")'},
+        ),
+        ('if x == "" { x -> out } else if x == "y" { x -> out } else { "third" -> out }', {"", "y", "third"}),
         (
             "par { branch a = Echo.call(x)  branch b = Step.run(a) } -> join { a, b } as both  "
             "both.a ++ both.b -> out",
@@ -50,7 +53,7 @@ def texts(source):
         ("with timeout(30s) { Echo.call(x) } -> out", {"x.", 'Error("Timeout")'}),
         ("with budget(usd: 1) { stage a = Echo.call(x)  Echo.call(a) -> out }", {'Error("Denied")'}),
         ("with retry(2), budget(usd: 1) { stage a = Shaky.call(x) }  a -> out", {"x", 'Error("down")'}),
-        ("loop t = x, rounds: 5 { until len(t) > 2  Echo.call(t) } -> out", {"x.."}),
+        ("loop t = x, rounds: 5 { until len(t) > 2  Echo.call(t) } -> out", {"x..", "xx.", "xxx", "<x>"}),
         ("loop t = x, rounds: 3 { Echo.call(t) } -> out", {"x..."}),
         ('stage out = Down.call(x)  core: do { dup("c") as a, b | a ++ b ++ x }', {"ccx"}),
         ("Down.call(x)  Echo.call(x) -> out", {'Error("down")'}),

@@ -1,0 +1,17 @@
+"""What the lowering of a flow says of a term, and Core has no words for."""
+
+from __future__ import annotations
+
+from ainet_types.notation.syntax import Written
+
+from ..syntax.tree import Match, Name
+
+
+class Promised(Name, frozen=True):
+    """A parameter whose data must fit this type, in whichever kind of cell it comes."""
+
+    type: Written
+
+
+class Plumbing(Match, frozen=True):
+    """Nobody wrote its arms, so one that is never taken is not worth a report."""
