@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -28,17 +29,24 @@ log_argument = click.argument("log", type=PATH)
 def answer(
     log: str, job: str | None, value: str | None, error: str | None, again: bool, as_json: bool
 ) -> Exit:
-    """Answer what a run asks of a person; or, with no JOB, list that."""
+    """Answer what a run asks of a person; or, with no JOB, list that.
+
+    JOB is the start of a question's id, or the name of its effect.
+    """
     from ..durable import people
     from ..durable.binding import Typed
 
     if value and value.startswith("--"):
         raise click.NoSuchOption(value)
-    if job is not None or error is not None or again:
+    is_answer = job is not None or error is not None or again
+    if is_answer:
         people.answer(log, job or "", UNSET if value is None else Typed(value), error=error, again=again)
     questions = people.questions(log)
     if as_json:
         print_json({"questions": questions})
+    elif is_answer:
+        recorded = f"Recorded. If the run has stopped, go on with: ain resume {shlex.quote(log)}"
+        print_lines([recorded, *["Still open:"] * bool(questions), *questions_text(questions)])
     else:
         print_lines(list(questions_text(questions)) or ["no question is open"])
     return Exit.HOLDS

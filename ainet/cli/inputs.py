@@ -1,12 +1,14 @@
-"""A flow's inputs on the command line: `--who Ada`, `--who=Ada` or `--input who=Ada`."""
+"""A flow's inputs on the command line: `--who Ada`, `--who=Ada`, `--input who=Ada` or a file."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
-from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
+from ainet_semantics.files import disk, json_text
+from ainet_semantics.files.diagnostics import did_you_mean, file_error, listing, quote
 from ainet_semantics.ir.program import Program
 
 from ..arguments import usage_error
@@ -40,10 +42,10 @@ class TakesInputs(click.Command):
             raise
 
 
-def inputs_for(program: Program, assignments: Sequence[str]) -> dict[str, str]:
-    """From the values of `--input`, and the options that were set aside."""
+def inputs_for(program: Program, assignments: Sequence[str], file: str | None) -> dict[str, Any]:
+    """From the file of `--inputs`; and, over those, from `--input` and the options that were set aside."""
     context = click.get_current_context()
-    if not assignments and not context.meta[_OTHERS]:
+    if file is None and not assignments and not context.meta[_OTHERS]:
         return {}
     from ..durable.binding import Typed, input_ops
 
@@ -59,17 +61,27 @@ def inputs_for(program: Program, assignments: Sequence[str]) -> dict[str, str]:
             fix = did_you_mean(option, [*options, *own], otherwise)
             raise usage_error(f"there is no option or input {quote(option)}", fix)
         given.append((options[option], value))
-    inputs: dict[str, str] = {}
+    inputs: dict[str, Any] = {}
     for name, text in given:
         if text is None or name in inputs:
             message = f"the input {quote(name)} is given twice, or with no value"
             raise usage_error(message, "write `--NAME=VALUE` or `--input NAME=VALUE`, once")
         inputs[name] = Typed(text)
+    inputs = (_inputs_in(file) if file is not None else {}) | inputs
     for name in names.keys() - inputs.keys():
         # Or the flow would run on its default, as if the value had been taken.
         if (clash := own.get(f"--{name.replace('_', '-')}")) and _was_given(context, clash):
             message = f"{quote(clash.opts[0])} is an option of this command, and sets no input"
             raise usage_error(message, f"give the input as `--input {name}=VALUE`")
+    return inputs
+
+
+def _inputs_in(file: str) -> dict[str, Any]:
+    inputs = json_text.parse(disk.read(file))
+    if not isinstance(inputs, dict):
+        raise file_error(
+            file, "E-USAGE-01", "this is not an object of inputs", 'write `{"NAME": VALUE, ...}`'
+        )
     return inputs
 
 

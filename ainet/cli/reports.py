@@ -13,6 +13,7 @@ from ainet_semantics.explorer.results import Exploration, PropertyResult, Spend
 from ainet_semantics.explorer.traces import Trace
 from ainet_semantics.files.diagnostics import listing, quote
 from ainet_semantics.files.writer import result_net
+from ainet_semantics.ir.agents import ERROR
 from ainet_semantics.ir.results import Ending, Outcome, Run
 from ainet_semantics.ir.values import Number
 from ainet_types.report import Report
@@ -107,11 +108,24 @@ def _amount_of(number: int, noun: str) -> str:
     return count(number, noun) if number < 10**15 else f"About {Decimal(number):.1e} {noun}s"
 
 
+def _meaning(result: Exploration) -> str:
+    if result.verdict == "violation" and all(each.holds is not False for each in result.properties):
+        return "a built-in check fails"
+    if result.verdict == "ok" and _always_fails(result):
+        return f"{_MEANINGS['ok']}, but every run ends in a failure"
+    return _MEANINGS[result.verdict]
+
+
+def _always_fails(result: Exploration) -> bool:
+    if not result.outcomes or result.outcomes_truncated or result.more_outcomes_may_exist:
+        return False
+    held = ([outcome.cell(port) for port in outcome.net.free] for outcome in result.outcomes)
+    return all(cells and all(cell and cell.agent == ERROR.name for cell in cells) for cells in held)
+
+
 def exploration_text(result: Exploration) -> Iterator[str]:
     bounds = [f"{name} <= {most:,}" for name, most in result.faults._asdict().items() if most]
-    yield f"{result.verdict}: {_MEANINGS[result.verdict]}" + f" (in a run, {', '.join(bounds)})" * bool(
-        bounds
-    )
+    yield f"{result.verdict}: {_meaning(result)}" + f" (in a run, {', '.join(bounds)})" * bool(bounds)
     yield f"{count(result.states, 'state')}, {count(result.transitions, 'transition')}"
     if result.cutoff:
         yield f"Stopped early: {result.cutoff}."
@@ -133,9 +147,9 @@ def exploration_text(result: Exploration) -> Iterator[str]:
     if result.cycle:
         yield from ["", "A run may go round this loop for ever (--require terminates makes that a fault):"]
         yield from steps_text(result.cycle)
-    if result.unfired_rules:
-        yield from ["", "Never fired:", *(f"  {rule}" for rule in result.unfired_rules[:_MOST_RULES])]
-        yield from and_more(len(result.unfired_rules) - _MOST_RULES)
+    if unfired := list(dict.fromkeys(result.unfired_rules)):  # a `let` is written out at each use
+        yield from ["", "Never fired:", *(f"  {rule}" for rule in unfired[:_MOST_RULES])]
+        yield from and_more(len(unfired) - _MOST_RULES)
 
 
 def _spend_text(spend: Spend) -> Iterator[str]:

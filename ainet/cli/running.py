@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -25,6 +25,8 @@ from .terminal import PATH, Exit, exit_for, file_argument, json_option, print_js
 
 if TYPE_CHECKING:
     from ainet_impl.runtime.tally import Activity
+
+    from ..durable.people import Question
 
 _STREAM_WIDTH = 25
 
@@ -52,6 +54,7 @@ max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help=
 @click.option(
     "--input", "given", multiple=True, metavar="NAME=VALUE", help="An input of the flow, by any name."
 )
+@click.option("--inputs", "listed", type=PATH, help="A JSON file with an object of inputs, by name.")
 @_config_option
 @click.option("--store", type=PATH, help="Keep large values in this folder, not in the log.")
 @click.option(
@@ -63,10 +66,10 @@ max_cells_option = click.option("--max-cells", type=click.IntRange(min=0), help=
 @_max_steps_option
 @max_cells_option
 @_threads_option
-def run(file: str, as_json: bool, given: Sequence[str], **options: Any) -> Exit:
+def run(file: str, as_json: bool, given: Sequence[str], listed: str | None, **options: Any) -> Exit:
     """Follow one schedule to its end, and make its calls. Give a flow's inputs as --NAME VALUE."""
     program = load(file)
-    options |= {"source": file, "inputs": inputs_for(program, given)}
+    options |= {"source": file, "inputs": inputs_for(program, given, listed)}
     with watching(describe_run) as progress:
         result = running.run(program, progress=progress, watch=_announcing(progress), **options)
     return _report(result, as_json)
@@ -146,15 +149,19 @@ def _report(result: Run, as_json: bool) -> Exit:
             print_json(reports.run_json(result) | real)
         elif real and result.status == "incomplete":
             first, *_ = reports.run_text(result)
-            log = shlex.quote(real["log"])
-            steps = f"ain answer {log} JOB VALUE, and then " * bool(real["questions"]) + f"ain resume {log}"
-            print_lines(
-                [first, *result.explanation, *questions_text(real["questions"]), f"To go on: {steps}"]
-            )
+            print_lines([first, *result.explanation, *_next_steps(real["log"], real["questions"])])
         else:
             print_lines([*reports.run_text(result), *([f"log: {real['log']}"] if real else [])])
     gc.freeze()  # the process is about to end, and need not look through the net for garbage first
     return exit_for(result.status)
+
+
+def _next_steps(log: str, questions: Sequence[Question]) -> Iterator[str]:
+    yield from questions_text(questions)
+    if any(each.why == "in doubt" for each in questions):
+        yield "Look the key up at the service. Answer with its result, or with --again if it was not performed."
+    log = shlex.quote(log)
+    yield "To go on: " + f"ain answer {log} JOB VALUE, and then " * bool(questions) + f"ain resume {log}"
 
 
 def describe_run(progress: int | Activity) -> str:

@@ -14,6 +14,7 @@ from msgspec import UNSET
 from ainet_impl.runtime.handlers import Handler, Reply, Request
 from ainet_impl.runtime.performing import Binding
 from ainet_impl.runtime.plain import fitting, to_plain
+from ainet_lang import library
 from ainet_lang.projects.manifest import MANIFEST
 from ainet_semantics.files import json_text
 from ainet_semantics.files.diagnostics import Errors, InputError, did_you_mean, listing, quote
@@ -21,7 +22,7 @@ from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.document import INPUT_PREFIX
 from ainet_semantics.ir.expressions import NoValue, evaluate
 from ainet_semantics.ir.program import Program, Template
-from ainet_semantics.ir.source import Source
+from ainet_semantics.ir.source import CompiledSource, Source
 from ainet_semantics.ir.values import Value
 
 from ..arguments import usage_error
@@ -69,7 +70,11 @@ def bind(program: Program, handlers: Handlers, config: str | None) -> dict[str, 
                 f"give it one under `[handlers.{op}]` in ainet.toml; or answer calls from their "
                 f"`outcomes` with --simulate"
             )
-            errors.add([(*cell.path, "data", "op")], "E-EFFECT-04", f"op {quote(op)} has no handler", fix)
+            is_own = not library.holds(program.source.place(("effects", op)))
+            path = ("effects", op) if is_own and isinstance(program.source, CompiledSource) else None
+            errors.add(
+                [path or (*cell.path, "data", "op")], "E-EFFECT-04", f"op {quote(op)} has no handler", fix
+            )
     errors.raise_if_any()
     return bindings
 
@@ -119,6 +124,8 @@ def output_value(program: Program, op: str, given: Any, title: str) -> Value:
         return fitting(_read(str(given), mismatch) if isinstance(given, Typed) else given, mismatch)
     except ValueError as problem:
         fix = f"give a value of the type {quote(str(program.document.effects[op].output or 'Any'))}"
+        if isinstance(given, Typed) and mismatch(""):
+            fix += ", written as JSON"
         raise usage_error(f"{title} does not fit: {problem}", fix) from None
 
 

@@ -35,16 +35,22 @@ def questions(log: FilePath) -> tuple[Question, ...]:
 def answer(
     log: FilePath, job: str, value: Any = UNSET, *, error: str | None = None, again: bool = False
 ) -> None:
-    """Give a value, or an `error`; or have a call in doubt made `again`. `job` may be the start of an id."""
+    """Give a value, or an `error`; or have a call in doubt made `again`.
+
+    `job` may be the start of an id, or the name of an effect for which just one question is open.
+    """
     if (value is not UNSET) + (error is not None) + again != 1:
-        raise usage_error("there must be one answer", "give a value, or --error REASON, or --again")
+        fix = "after the question's id or effect, give a value, or --error REASON, or --again"
+        raise usage_error("there must be one answer", fix)
     with Journal(os.fspath(log)) as journal:
         history = journal.read()
         program = changes.recorded(journal.path, history.header)
-        meant = [each for each in _unanswered(journal, history) if job and each.job.startswith(job)]
+        unanswered = _unanswered(journal, history)
+        meant = [each for each in unanswered if job == each.op or (job and each.job.startswith(job))]
         if len(meant) != 1:
             raise usage_error(
-                f"{len(meant) or 'no'} open questions have the id {quote(job)}", "`ain answer LOG` lists them"
+                f"{len(meant) or 'no'} open questions have the id or effect {quote(job)}",
+                "`ain answer LOG` lists them",
             )
         [intent] = meant
         if again and intent.human:

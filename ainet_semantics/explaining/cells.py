@@ -6,9 +6,10 @@ import os
 from decimal import Decimal
 
 from ..ir.costs import Cost
+from ..ir.document import INPUT_PREFIX
 from ..ir.expressions import abridge
 from ..ir.program import Case, Program, Rule
-from ..ir.source import Path
+from ..ir.source import CompiledSource, Path
 from ..ir.terms import arguments
 from ..ir.values import Number, to_json
 from ..oracle.net import Cell
@@ -23,6 +24,12 @@ def cell_text(cell: Cell) -> str:
 
 def call_text(op: Cell, request: Cell) -> str:
     return f"{op.data['op']}({abridge(to_json(request.data['input']), _DATA_WIDTH)})"
+
+
+def input_name(program: Program, op: Cell) -> str | None:
+    """If the op asks for an input of a flow."""
+    name = str(op.data["op"])
+    return name.removeprefix(INPUT_PREFIX) if program.document.effects[name].kind == "input" else None
 
 
 def cost_text(cost: Cost) -> str:
@@ -59,6 +66,10 @@ def port_text(cell: Cell, index: int) -> str:
 
 
 def case_text(program: Program, rule: Rule, case: Case) -> str:
+    if isinstance(program.source, CompiledSource) and "/" in rule.left.name:  # its author knows no such rule
+        place = program.source.place(case.path)
+        written = " ".join(place.source.text[place.span.start : place.span.end].split())
+        return f"the branch at `{abridge(written, _DATA_WIDTH)}`{line_of(program, case.path)}"
     if len(rule.cases) == 1:
         return rule.title + line_of(program, rule.path)
     return f"{rule.title}, case {rule.cases.index(case) + 1}{line_of(program, case.path)}"

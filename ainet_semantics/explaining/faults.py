@@ -57,7 +57,8 @@ def _deed(net: Net, deed: Deed) -> Iterator[str]:
     if is_cancelled(net, deed.scopes):
         yield "A compensation must be shielded from the cancellation that it answers, as `Compensate` does."
     else:
-        yield "Its `undo:` must be in the block that fails, need no value that may fail, and fit the budget."
+        yield "Its stage needs an `undo:` that names no value that may fail, and that fits the budget."
+        yield "An `undo:` in a loop, a race or another flow does not cover a failure after that."
 
 
 def _stuck(program: Program, cells: Sequence[Cell]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from ..oracle.names import spell
 from ..oracle.net import INTERFACE, Cell
 from ..oracle.schedule import job_of
 from ..oracle.transition import ENDS_OF_CALLS, Identity, RuleId, Transition
-from .cells import call_text, cell_text, cost_text, line_of, located, port_text
+from .cells import call_text, cell_text, cost_text, input_name, line_of, located, port_text
 
 _ON_NODES = {
     "PARTITION": "is cut off",
@@ -66,6 +66,8 @@ def step_text(program: Program, transition: Transition) -> str:
     if transition.packet:
         return _network_text(transition)
     if answer := transition.answer:
+        if answer.ok and (name := input_name(program, subject)):
+            return f"the input `{name}` is {abridge(to_json(answer.value), 70)}"
         bill = f" ({cost_text(answer.cost)})" if any(answer.cost[:2]) else ""
         if transition.rule == "EFF-CANCEL/late":
             return f"{call_text(subject, subject)} is performed, too late for its cancelled scope{bill}"
@@ -87,6 +89,8 @@ def step_text(program: Program, transition: Transition) -> str:
             return f"{located(program, subject)} takes {cell_text(other)} on {port}"
         case "STEP/select-none":
             return f"every input of {located(program, subject)} is Era"
+        case "EFF-REQ" if name := input_name(program, other):
+            return f"the input `{name}` is asked for"
         case "EFF-REQ":
             return f"{call_text(other, subject)} starts" + (
                 line_of(program, subject.origin.path) if subject.origin else ""

@@ -39,7 +39,8 @@ def test_run_answer_resume_and_replay(log, tmp_path):
     )
     found = ain("resume").strip()
     [question] = json.loads(ain("answer", found, "--json"))["questions"]
-    assert ain("answer", found, question["job"], "true") == "no question is open\n"
+    assert ain("answer", found, question["job"], "true").startswith("Recorded.")
+    assert ain("answer", found) == "no question is open\n"
     assert 'out = Result("00742")' in ain("resume", found)
     assert 'out = Result("00742")' in ain("replay", source, found, "--engine", "oracle")
 
