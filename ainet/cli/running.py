@@ -159,7 +159,7 @@ def _report(result: Run, as_json: bool) -> Exit:
 def _next_steps(log: str, questions: Sequence[Question]) -> Iterator[str]:
     yield from questions_text(questions)
     if any(each.why == "in doubt" for each in questions):
-        yield "Look the key up at the service. Answer with its result, or with --again if it was not performed."
+        yield "Look the key up at the service. Answer with its result, or --again if it was not performed."
     log = shlex.quote(log)
     yield "To go on: " + f"ain answer {log} JOB VALUE, and then " * bool(questions) + f"ain resume {log}"
 

@@ -80,6 +80,17 @@ def estimate(compilation: Compilation, settings: Mapping[str, Number]) -> Estima
             return Figure(bills.least(formula, bills.exactly(limit)), limit)
         return Figure(formula, value)
 
+    used = {symbol for formula in (*worst.values(), *expected.values()) for symbol in formula.free_symbols}
+    return Estimate(
+        {key: figure(key, formula, is_exact=True) for key, formula in worst.items()},
+        {key: figure(key, formula, is_exact=False) for key, formula in expected.items()},
+        {str(symbol): _number(symbol, values, is_exact=True) for symbol in sorted(used, key=str)},
+        _shares(bill, values),
+        tuple(walk.unpriced),
+    )
+
+
+def _shares(bill: bills.Bill, values: Mapping[Formula, Formula]) -> tuple[Share, ...]:
     part = 0 if bill.expected.usd != 0 else 1
     whole = _number(bill.expected[part], values)
     shares = []
@@ -95,14 +106,7 @@ def estimate(compilation: Compilation, settings: Mapping[str, Number]) -> Estima
                     share,
                 )
             )
-    used = {symbol for formula in (*worst.values(), *expected.values()) for symbol in formula.free_symbols}
-    return Estimate(
-        {key: figure(key, formula, is_exact=True) for key, formula in worst.items()},
-        {key: figure(key, formula, is_exact=False) for key, formula in expected.items()},
-        {str(symbol): _number(symbol, values, is_exact=True) for symbol in sorted(used, key=str)},
-        tuple(shares),
-        tuple(walk.unpriced),
-    )
+    return tuple(shares)
 
 
 def _values(

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec import UNSET
 
-from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir import document
 from ainet_types.types.messages import emits
 from ainet_types.types.sessions import PAYLOAD, Type
@@ -14,7 +13,7 @@ from ainet_types.types.sessions import PAYLOAD, Type
 from ..emitting.assembly import Assembly
 from ..emitting.bodies import Body
 from ..emitting.wires import Wire
-from ..errors import refusal
+from ..errors import refuse_repeats
 from ..syntax.tree import Name, NetDeclaration
 from ..terms import evaluation, statements
 from ..terms.scope import Scope, Unit
@@ -45,11 +44,10 @@ class NetDraft(NamedTuple):
 
 
 def lower(unit: Unit, net: NetDeclaration) -> NetDraft:
-    ports: dict[str, tuple[Name, Type | None]] = {}
-    for name, written, *_ in net.ports:
-        if name.name in ports:
-            raise refusal(name.place, "E-NAME-01", f"{quote(name.name)} is listed twice", "rename one")
-        ports[name.name] = name, unit.symbols.port(written) if written else None
+    refuse_repeats((each.name for each in net.ports), "listed")
+    ports = {
+        name.name: (name, unit.symbols.port(written) if written else None) for name, written, *_ in net.ports
+    }
     free = {name: port for name, (_, port) in ports.items() if not (port and port.capability)}
     scope = Scope.of(unit, "net", list(free) or [RESULT_PORT])
     scope.is_net = True

@@ -12,7 +12,7 @@ from ainet_semantics.ir.document import INPUT_PREFIX
 from ainet_semantics.ir.source import Place
 from ainet_types.notation.parsing import written
 
-from ..errors import Refusals, refusal
+from ..errors import Refusals, refusal, refuse_repeats
 from ..syntax import flow_tree as flow
 from ..syntax import tree
 from ..syntax.tree import Argument, FlowDeclaration, LetDeclaration, Name, Parameter, Statement, Term
@@ -210,22 +210,13 @@ class _Lowering:
 
 
 def _parameters(declared: FlowDeclaration, kind: type[flow.Input | flow.Output]) -> list[Parameter]:
-    found: dict[str, Parameter] = {}
-    for parameter in (each.parameter for each in declared.items if type(each) is kind):
-        if found.setdefault(parameter.name.name, parameter) is not parameter:
-            raise refusal(
-                parameter.name.place,
-                "E-NAME-01",
-                f"{quote(parameter.name.name)} is declared twice",
-                "rename one",
-            )
-    return list(found.values())
+    found = [each.parameter for each in declared.items if type(each) is kind]
+    refuse_repeats((each.name for each in found), "declared")
+    return found
 
 
 def _promised(parameter: Parameter) -> Parameter:
-    name, type_ = parameter.name, parameter.type
-    assert type_
-    return parameter._replace(name=Promised(name.place, 1, name.name, type_), type=None)
+    return parameter._replace(name=Promised(parameter.name.place, 1, parameter.name.name))
 
 
 def _constant(default: Term, inputs: Sequence[Parameter]) -> Term:

@@ -6,19 +6,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ainet_semantics.files.diagnostics import did_you_mean, quote
 
-from ..errors import refusal
+from ..errors import refusal, refuse_repeats
 from ..syntax import flow_tree as flow
 from ..syntax import tree
 from ..syntax.tree import Call, Name, Term
 
 
 def stages_by_name(items: Iterable[flow.Item]) -> dict[str, flow.Stage]:
-    stages: dict[str, flow.Stage] = {}
-    for stage in (each for each in items if isinstance(each, flow.Stage)):
-        if (first := stages.setdefault(stage.name.name, stage)) is not stage:
-            message = f"the stage {quote(stage.name.name)} is declared twice"
-            raise refusal([stage.name.place, first.name.place], "E-NAME-01", message, "rename one")
-    return stages
+    stages = [each for each in items if isinstance(each, flow.Stage)]
+    refuse_repeats((each.name for each in stages), "declared")
+    return {each.name.name: each for each in stages}
 
 
 def out_of_place(

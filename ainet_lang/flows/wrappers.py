@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from ainet_semantics.files.diagnostics import did_you_mean, listing, quote
 
-from ..errors import refusal
+from ..errors import refusal, refuse_repeats
 from ..names.signatures import match
 from ..syntax import flow_tree as flow
 from ..syntax import tree
@@ -38,11 +38,8 @@ _SETTINGS = {
 
 
 def by_name(options: Sequence[flow.Option]) -> dict[str, Term]:
-    found: dict[str, Term] = {}
-    for name, value in options:
-        if found.setdefault(name.name, value) is not value:
-            raise refusal(name.place, "E-NAME-01", f"{quote(name.name)} is given twice", "keep one")
-    return found
+    refuse_repeats((each.name for each in options), "given")
+    return {name.name: value for name, value in options}
 
 
 def with_options(term: Term, options: dict[str, Term]) -> Term:

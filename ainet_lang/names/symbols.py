@@ -14,7 +14,7 @@ from ainet_types.types.definitions import BUILT_IN_TYPES, Definitions, cell_of
 from ainet_types.types.messages import APPLY, CONTINUES, DELEGATE, as_input, constructors
 from ainet_types.types.sessions import UNTYPED, Type
 
-from ..errors import Refusals, refusal
+from ..errors import Refusals, refusal, refuse_repeats
 from ..syntax import tree
 from ..syntax.tree import (
     AgentDeclaration,
@@ -204,9 +204,9 @@ class Symbols:
             self.agents[name] = whole
             return
         machine = Machine(name)
-        self._check_distinct([state.name for state in agent.states])
+        refuse_repeats([state.name for state in agent.states], "listed")
         for state, fields in agent.states:
-            self._check_distinct([each.name for each in (*agent.parameters, *fields)])
+            refuse_repeats([each.name for each in (*agent.parameters, *fields)], "listed")
             machine.states[state.name] = Signature(
                 f"{name}[{state.name}]",
                 state.place,
@@ -222,7 +222,7 @@ class Symbols:
         self, name: Name, parameters: Sequence[Parameter], *, is_variant: bool = False
     ) -> Signature:
         with self._refusals.noting():
-            self._check_distinct([each.name for each in parameters])
+            refuse_repeats([each.name for each in parameters], "listed")
         members = {
             each.name.name: Member(each.name.name, each.name.place, self._is_port(each), each.type)
             for each in parameters
@@ -244,13 +244,6 @@ class Symbols:
             if written.form == "name"
             else not variants.has_form_of_data(written)
         )
-
-    def _check_distinct(self, names: Iterable[Name]) -> None:
-        seen: dict[str, Name] = {}
-        for name in names:
-            if (first := seen.setdefault(name.name, name)) is not name:
-                message = f"{quote(name.name)} is listed twice"
-                raise refusal([name.place, first.place], "E-NAME-01", message, "rename one")
 
 
 def is_built_in(name: str) -> bool:

@@ -117,45 +117,33 @@ def inline(
         inner.performer = Performer(call.callee.agent)
 
     def placed(term: tree.Term) -> tree.Term:
-        return (
-            tree.moved(term, call.place) if in_library else term
-        )  # its cells and errors are the user's line's
+        """The library's cells and errors belong to the user's line."""
+        return tree.moved(term, call.place) if in_library else term
 
     names = [each.name.name for each in let.parameters]
     optional = [each.name.name for each in let.parameters if each.default]
     given = match(let.name.name, names, call.arguments[:count], call.place, optional)
     arguments: dict[str, Value] = {}
     for name, written, _, default in let.parameters:
-        type_ = scope.symbols.port(written) if written else None
+        type_ = scope.symbols.port(written) if written and not isinstance(name, Promised) else None
         term = given.get(name.name) or placed(default or name)
         arguments[name.name] = evaluation.value(scope if name.name in given else inner, term, type_)
         if not recurs:
             inner.names[name.name] = _shared(scope, arguments[name.name], name.name, term.place, type_)
-            promised = name.type if isinstance(name, Promised) else written
-            if promised and not in_library:
-                _hold_to_type(scope, inner.names[name.name], promised, term.place)
+            if written and not in_library:
+                _hold_to_type(scope, inner.names[name.name], written, term.place)
     more = call.arguments[count:]
-    made: Value | None
-    if recurs:
-        made = _recur(
-            inner,
-            key,
-            let,
-            placed(let.body),
-            arguments,
-            None if more else wanted,
-            is_statement and not more,
-            call.place,
-        )
-    else:
-        made = evaluation.evaluate(
-            inner, placed(let.body), None if more else wanted, is_statement=is_statement and not more
-        )
+    body, wanted, is_statement = placed(let.body), None if more else wanted, is_statement and not more
+    made: Value | None = (
+        _recur(inner, key, let, body, arguments, wanted, is_statement, call.place)
+        if recurs
+        else evaluation.evaluate(inner, body, wanted, is_statement=is_statement)
+    )
     return apply(scope, made, more, call.place) if more and made is not None else made
 
 
 def _hold_to_type(scope: Scope, value: Value, written: Written, place: Place) -> None:
-    """Types are checked on the IR, so the value is put in the typed field of a cell that is erased at once."""
+    """Types are checked on the IR, so the value goes in the typed field of a cell that is erased at once."""
     symbols = scope.symbols
     if not (symbols.port(written) and symbols.definitions.is_data(written)):
         return

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from ainet_types.notation.syntax import Written
-
 from ..syntax.tree import Match, Name
 
 
 class Promised(Name, frozen=True):
-    """A parameter whose data must fit this type, in whichever kind of cell it comes."""
-
-    type: Written
+    """A parameter whose data must fit its type, but may come in any kind of cell."""
 
 
 class Plumbing(Match, frozen=True):

@@ -51,9 +51,8 @@ class Scope:
     actor: Signature | None = None
     is_net: bool = False
     is_open: bool = False  # a name that is not known is a new wire
-    inlining: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # each `let` around here, with its agent if it recurs
+    # Each `let` around here, with its agent if it recurs.
+    inlining: Mapping[str, Any] = field(default_factory=dict)
     in_library: bool = False
     node: str | None = None
     performer: Performer = field(default_factory=Performer)

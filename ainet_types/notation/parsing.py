@@ -199,7 +199,7 @@ def _unexpected(parser: Lark, source: Source, error: UnexpectedInput) -> InputEr
 
 
 def _acceptable(error: UnexpectedToken) -> Iterator[str]:
-    """LALR's own list has what may follow anywhere in the grammar; `error.accepts` would run the callbacks."""
+    """LALR lists what may follow anywhere in the grammar, and `error.accepts` would run the callbacks."""
     state: Any = error.state
     table = state.parse_conf.states
     for terminal in filter(str.isupper, table[state.state_stack[-1]]):

@@ -50,7 +50,8 @@ def test_an_option_overrides_the_file_of_inputs(ain, saved):
 
 def test_two_questions_for_one_effect_are_told_apart_by_id(tmp_path):
     source = """effect Ask { input Nat  output Bool }
-        flow F { output o: Bool  budget unbounded  stage a = Ask.call(1)  stage b = Ask.call(2)  a and b -> o }"""
+        flow F { output o: Bool  budget unbounded
+          stage a = Ask.call(1)  stage b = Ask.call(2)  a and b -> o }"""
     run = ainet.run(ainet.loads(source, name="f.flow"), handlers={"Ask": ainet.Human()})
     with pytest.raises(ainet.InputError, match="2 open questions"):
         ainet.answer(run.log, "Ask", True)

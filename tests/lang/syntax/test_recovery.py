@@ -5,11 +5,13 @@ from core import diagnostics
 
 
 def flow(items):
-    return f"effect E {{ input Any  output Any }}\nflow F {{ input x: Any  output o: Any  budget unbounded\n{items}\n}}"
+    effect = "effect E { input Any  output Any }"
+    return f"{effect}\nflow F {{ input x: Any  output o: Any  budget unbounded\n{items}\n}}"
 
 
 def test_each_declaration_has_its_first_error():
-    source = "let a = ]\nflow F {\n  output o Text\nagent A = B\n}\n/*\nlet b = ]\n*/\nagent C(,)\nlet d = 1\nlet e = ]"
+    source = "let a = ]\nflow F {\n  output o Text\nagent A = B\n}\n"
+    source += "/*\nlet b = ]\n*/\nagent C(,)\nlet d = 1\nlet e = ]"
     assert [each.line for each in diagnostics(source)] == [1, 3, 9, 11]
 
 
