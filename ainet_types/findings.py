@@ -35,7 +35,7 @@ class Finding(Struct, kw_only=True):
         return structs.replace(
             diagnose_at(places, self.code, self.message, self.help),
             severity="error" if self.certain else "warning",
-            notes=tuple(dict.fromkeys(self.notes)),
+            notes=tuple(self.notes),
             ports=tuple(self.ports),
             net=minimal_net(self.cells) if self.cells else None,
         )

@@ -60,7 +60,7 @@ class _Wording:
             f"{_after(trail)}{self._does(*first)}, but {self._does(*second)}",
             self._mend(first[0], second[0]),
             certain=self._is_certain(one, other),
-            notes=[*self._declared(first[0]), *self._declared(second[0]), *_refusal(found)],
+            notes=[*dict.fromkeys([*self._declared(first[0]), *self._declared(second[0])]), *_refusal(found)],
             **self._involved(first[0], second[0]),
         )
 

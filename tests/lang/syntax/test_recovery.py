@@ -45,3 +45,12 @@ def test_a_habit_from_another_language_gets_advice(items, advice):
 
 def test_a_block_of_one_name_can_be_written_as_advised():
     assert not diagnostics(flow("loop y = x, rounds: 2 { y; } -> o"))
+
+
+def test_a_port_that_is_at_odds_with_itself_is_noted_once():
+    source = """type T = rec X. &{ go: ?Nat.X }
+        agent A(line: T)  rule A(line) <> .go => A(line)
+        net { A(l) | Send(l, .go) | Send(l, 1) | drop(l) }"""
+    found = diagnostics(source)
+    assert found
+    assert all(len(set(each.notes)) == len(each.notes) for each in found)
