@@ -20,6 +20,7 @@ class Timing(NamedTuple):
     seconds: float
     megabytes: float
     output: str
+    status: int
 
 
 # A child's peak memory starts from its parent's, so a small process launches and measures it.
@@ -27,8 +28,9 @@ _LAUNCHER = """
 import os, sys, time
 started = time.perf_counter()
 quiet = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
-usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)[2]
-print(time.perf_counter() - started, usage.ru_maxrss / 1024, file=sys.stderr)
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+seconds = time.perf_counter() - started
+print(seconds, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status), file=sys.stderr)
 """
 
 
@@ -42,18 +44,29 @@ def time_process(command: Sequence[str | Path], env: Mapping[str, str] | None = 
             env={**os.environ, **(env or {})},
             check=True,
         )
-        seconds, megabytes = map(float, launcher.stderr.split())
+        seconds, megabytes, status = map(float, launcher.stderr.split())
         output.seek(0)
-        return Timing(seconds, megabytes, output.read().decode())
+        return Timing(seconds, megabytes, output.read().decode(), int(status))
+
+
+def time_expecting(
+    command: Sequence[str | Path], expect: str, env: Mapping[str, str] | None = None
+) -> Timing:
+    timing = time_process(command, env)
+    if expect not in timing.output:
+        sys.exit(f"{command} printed {timing.output[:300]!r}, without {expect!r}")
+    return timing
+
+
+def time_cold(arguments: Sequence[str | Path], expect: str = "") -> Timing:
+    """`ain` with an empty code cache, so that compiling is included."""
+    with tempfile.TemporaryDirectory() as empty_cache:
+        return time_expecting([*AIN, *arguments], expect, {"AINET_CACHE_DIR": empty_cache})
 
 
 def best_of(command: Sequence[str | Path], expect: str, repeats: int = REPEATS) -> Timing:
     """The fastest of a few runs, each of which must print `expect`."""
-    timings = [time_process(command) for _ in range(repeats)]
-    for timing in timings:
-        if expect not in timing.output:
-            sys.exit(f"{command} printed {timing.output[:300]!r}, without {expect!r}")
-    return min(timings)
+    return min(time_expecting(command, expect) for _ in range(repeats))
 
 
 def save(folder: str, document: dict[str, Any]) -> Path:
@@ -64,11 +77,11 @@ def save(folder: str, document: dict[str, Any]) -> Path:
 
 class Table:
     def __init__(self) -> None:
-        self.missed = 0
+        self.exit_status = 0  # 1 once a target is missed
         print("| What | Measured | Target |\n|---|---|---|")
 
     def row(self, what: str, measured: str, target: str = "", met: bool = True) -> None:
-        self.missed += not met
+        self.exit_status |= not met
         print(f"| {what} | {measured} | {target}{'' if met else ' (missed)'} |", flush=True)
 
     def seconds(self, what: str, timing: Timing, under: float | None = None) -> None:
