@@ -62,6 +62,10 @@ def estimate(compilation: Compilation, settings: Mapping[str, Number]) -> Estima
     latency = (ended.worst, ended.usual) if walk.is_ordered else (bill.worst.busy, bill.expected.busy)
     worst = dict(zip(("usd", "tokens", "latency"), (*bill.worst[:2], latency[0]), strict=True))
     expected = dict(zip(worst, (*bill.expected[:2], latency[1]), strict=True))
+    worst, expected = (
+        {key: UNBOUNDED if each.has(UNBOUNDED) else each for key, each in case.items()}
+        for case in (worst, expected)
+    )
     values = _values(walk.named.values, settings)
     budget = compilation.program.document.net.budget
     limits = (
@@ -76,6 +80,17 @@ def estimate(compilation: Compilation, settings: Mapping[str, Number]) -> Estima
             return Figure(bills.least(formula, bills.exactly(limit)), limit)
         return Figure(formula, value)
 
+    used = {symbol for formula in (*worst.values(), *expected.values()) for symbol in formula.free_symbols}
+    return Estimate(
+        {key: figure(key, formula, is_exact=True) for key, formula in worst.items()},
+        {key: figure(key, formula, is_exact=False) for key, formula in expected.items()},
+        {str(symbol): _number(symbol, values, is_exact=True) for symbol in sorted(used, key=str)},
+        _shares(bill, values),
+        tuple(walk.unpriced),
+    )
+
+
+def _shares(bill: bills.Bill, values: Mapping[Formula, Formula]) -> tuple[Share, ...]:
     part = 0 if bill.expected.usd != 0 else 1
     whole = _number(bill.expected[part], values)
     shares = []
@@ -91,14 +106,7 @@ def estimate(compilation: Compilation, settings: Mapping[str, Number]) -> Estima
                     share,
                 )
             )
-    used = {symbol for formula in (*worst.values(), *expected.values()) for symbol in formula.free_symbols}
-    return Estimate(
-        {key: figure(key, formula, is_exact=True) for key, formula in worst.items()},
-        {key: figure(key, formula, is_exact=False) for key, formula in expected.items()},
-        {str(symbol): _number(symbol, values, is_exact=True) for symbol in sorted(used, key=str)},
-        tuple(shares),
-        tuple(walk.unpriced),
-    )
+    return tuple(shares)
 
 
 def _values(

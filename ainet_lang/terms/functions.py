@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ainet_semantics.files.diagnostics import quote
 from ainet_semantics.ir import document
 from ainet_semantics.ir.source import Place
+from ainet_types.notation.syntax import Written
 from ainet_types.types.messages import APPLY, CONTINUES, gives
 from ainet_types.types.sessions import Type
 
@@ -26,6 +27,7 @@ from ..syntax import tree
 from ..syntax.tree import Argument, Call, Function, LetDeclaration
 from . import evaluation, messages, statements, suspensions, values
 from .captures import Capture
+from .marks import Promised
 from .performers import OfAgent, Performer
 from .scope import Scope
 from .suspensions import KEPT, Keeping
@@ -115,38 +117,43 @@ def inline(
         inner.performer = Performer(call.callee.agent)
 
     def placed(term: tree.Term) -> tree.Term:
-        return (
-            tree.moved(term, call.place) if in_library else term
-        )  # its cells and errors are the user's line's
+        """The library's cells and errors belong to the user's line."""
+        return tree.moved(term, call.place) if in_library else term
 
     names = [each.name.name for each in let.parameters]
     optional = [each.name.name for each in let.parameters if each.default]
     given = match(let.name.name, names, call.arguments[:count], call.place, optional)
     arguments: dict[str, Value] = {}
     for name, written, _, default in let.parameters:
-        type_ = scope.symbols.port(written) if written else None
+        type_ = scope.symbols.port(written) if written and not isinstance(name, Promised) else None
         term = given.get(name.name) or placed(default or name)
         arguments[name.name] = evaluation.value(scope if name.name in given else inner, term, type_)
         if not recurs:
             inner.names[name.name] = _shared(scope, arguments[name.name], name.name, term.place, type_)
+            if written and not in_library:
+                _hold_to_type(scope, inner.names[name.name], written, term.place)
     more = call.arguments[count:]
-    made: Value | None
-    if recurs:
-        made = _recur(
-            inner,
-            key,
-            let,
-            placed(let.body),
-            arguments,
-            None if more else wanted,
-            is_statement and not more,
-            call.place,
-        )
-    else:
-        made = evaluation.evaluate(
-            inner, placed(let.body), None if more else wanted, is_statement=is_statement and not more
-        )
+    body, wanted, is_statement = placed(let.body), None if more else wanted, is_statement and not more
+    made: Value | None = (
+        _recur(inner, key, let, body, arguments, wanted, is_statement, call.place)
+        if recurs
+        else evaluation.evaluate(inner, body, wanted, is_statement=is_statement)
+    )
     return apply(scope, made, more, call.place) if more and made is not None else made
+
+
+def _hold_to_type(scope: Scope, value: Value, written: Written, place: Place) -> None:
+    """Types are checked on the IR, so the value goes in the typed field of a cell that is erased at once."""
+    symbols = scope.symbols
+    if not (symbols.port(written) and symbols.definitions.is_data(written)):
+        return
+    if scope.unit.data_only or str(written) == "Any":
+        return
+    name = scope.fresh_name("typed")
+    agent = document.Agent(("p",), ("value",), data_types={"value": str(written)})
+    scope.unit.output.declare(name, agent, place)
+    data = values.reading(value, place) if isinstance(value, Wire) else value
+    suspensions.cell(scope, name, [scope.erased(place)], {"value": (data, place)}, place, Forwarding([]))
 
 
 def _recur(
