@@ -11,6 +11,7 @@ from ainet_semantics.explorer.search.watchdog import Progress
 from ainet_semantics.explorer.traces import Trace
 from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
 from ainet_semantics.files.schema import json_schema
+from ainet_semantics.ir.display import Displayed as _Displayed
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.log import Admission, Call, Cancellation, Choice, ReplayError
 from ainet_semantics.ir.program import Program
@@ -23,12 +24,15 @@ from .codes import explain
 from .comparing import refine
 from .costing import cost
 from .drawing import render, render_states, render_trace
+from .drawing import svg_of as _svg_of
 from .exploring import confluence, explore, export_states, export_trace
 from .flows import FlowRun, Schedules, demo_flow, explore_flow, flowspec, replay_flow, run_flow
 from .loading import dumps, load, loads
 from .optimising import optimise
 from .provenance import why
 from .running import replay, resume, run
+
+_Displayed.draw_with(_svg_of)
 
 # These bring in asyncio, SQLite or the generators, which a search has no use for.
 _ON_FIRST_USE = {
@@ -43,11 +47,13 @@ _ON_FIRST_USE = {
     "conform": "ainet.conformance.campaign",
     "drain": "ainet.cluster.api",
     "export_corpus": "ainet.conformance.corpus",
+    "export_timeline": "ainet.viewing.api",
     "ledger": "ainet.durable.ledgers",
     "migrate": "ainet.cluster.api",
     "nodes": "ainet.cluster.api",
     "questions": "ainet.durable.people",
     "validate": "ainet.conformance.traces.validating",
+    "view": "ainet.viewing.api",
 }
 
 if TYPE_CHECKING:
@@ -60,6 +66,7 @@ if TYPE_CHECKING:
     from .durable.ledgers import ledger
     from .durable.people import answer, questions
     from .durable.runs import RealRun, aresume, arun
+    from .viewing.api import export_timeline, view
 else:
 
     def __getattr__(name: str) -> object:
@@ -117,6 +124,7 @@ __all__ = [
     "explore_flow",
     "export_corpus",
     "export_states",
+    "export_timeline",
     "export_trace",
     "flowspec",
     "json_schema",
@@ -137,5 +145,6 @@ __all__ = [
     "run",
     "run_flow",
     "validate",
+    "view",
     "why",
 ]

@@ -69,6 +69,13 @@ def render_trace(
     return paths
 
 
+def svg_of(value: object) -> str | None:
+    """For a notebook. None if the value is too large to draw at once."""
+    from .viewing.notebooks import svg
+
+    return svg(value)
+
+
 def _simulated_trace(start: Net, seed: int) -> Trace:
     run = schedule(initial_net(start.world), seed)
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -25,6 +26,9 @@ from .arguments import require_at_least, require_text, usage_error
 from .loading import ProgramLike, load
 from .running import reproduce
 
+if TYPE_CHECKING:
+    from ainet_impl.runtime.records import History
+
 
 def why(
     log: FilePath,
@@ -41,7 +45,7 @@ def why(
     """
     require_text(output=output)
     require_at_least(0, max_cells=max_cells or 0)
-    loaded, logged = _program_and_log(log, program)
+    loaded, logged, _ = open_log(log, program)
     _require_port(loaded, output)
     if picture is not None:
         from ainet_semantics.pictures.canvas import format_of
@@ -62,13 +66,14 @@ def why(
     return provenance
 
 
-def _program_and_log(log: FilePath, program: ProgramLike | None) -> tuple[Program, Log]:
+def open_log(log: FilePath, program: ProgramLike | None) -> tuple[Program, Log, History | None]:
+    """Only a real run has a History."""
     if not os.path.isdir(log):
         logged = read_log(log)
         if program is None:
             message = f"{os.fspath(log)} is the log of a run with no real call, and does not hold its program"
             raise usage_error(message, "name the program with `--program FILE` (in Python, `program=`)")
-        return load(program), logged
+        return load(program), logged, None
     from ainet_impl.runtime.journal import Journal
 
     from .durable.changes import recorded
@@ -77,12 +82,13 @@ def _program_and_log(log: FilePath, program: ProgramLike | None) -> tuple[Progra
         history = journal.read()
         header, logged = history.header, history.log
     if program is not None:
-        return load(program), logged
+        return load(program), logged, history
     with suppress(InputError):  # only the source has lines that its author knows
         if header.source and fingerprint(source := load(header.source)) == logged.program:
-            return source, logged
+            return source, logged, history
     # No line is named in a text that has only one.
-    return recorded(journal.path, structs.replace(header, net=header.net.replace("\n", " "))), logged
+    on_one_line = structs.replace(header, net=header.net.replace("\n", " "))
+    return recorded(journal.path, on_one_line), logged, history
 
 
 def _require_port(program: Program, name: str) -> None:

@@ -8,11 +8,12 @@ from msgspec import Struct
 
 from ainet_semantics.explorer.traces import Trace
 from ainet_semantics.files.diagnostics import Diagnostic
+from ainet_semantics.ir.display import Displayed
 
 Proof: TypeAlias = Literal["partitions", "priorities", "search"]
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class Report(Struct, Displayed, frozen=True, kw_only=True):
     diagnostics: tuple[Diagnostic, ...]  # errors first
     deadlock: Literal["proved", "found", "unknown"]  # `proved`: there is none
     proof: Proof | None = None

@@ -29,6 +29,7 @@ from . import (
     provenance,
     running,
     stepping,
+    viewing,
 )
 from .terminal import Exit, print_json
 
@@ -58,6 +59,7 @@ for command in (
     flows.flow,
     stepping.step,
     drawing.render,
+    viewing.trace,
     fuzzing.fuzz,
     conforming.conform,
     conforming.validate,

@@ -8,15 +8,16 @@ import os
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from ainet_impl.runtime.journal import Journal
-from ainet_impl.runtime.records import History, bill, latest_intents
+from ainet_impl.runtime.records import History, Intent, bill, latest_intents
 from ainet_semantics import running as oracle
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.costs import Cost, total
 from ainet_semantics.ir.log import Call
 from ainet_semantics.ir.program import DEFAULT_NODE, Program
+from ainet_semantics.ir.source import Path
 from ainet_semantics.ir.values import Value, from_json, to_json
 from ainet_semantics.oracle.ledger import price
 from ainet_semantics.oracle.names import child_name, job_id
@@ -30,6 +31,16 @@ GROUPS = ("agent", "task", "tenant", "op", "model")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 Row = dict[str, Any]
+
+
+class Billed(NamedTuple):
+    """A call, timer or input that a real run has begun."""
+
+    intent: Intent
+    input: Value
+    call: Call | None  # None while it is open
+    ended_at: Any
+    cost: Cost
 
 
 def ledger(*logs: FilePath, by: Sequence[str] = ()) -> list[Row]:
@@ -68,8 +79,7 @@ def _spreadsheet_cell(value: Value) -> str:
     return "'" * (value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r", "\n"))) + value
 
 
-def _calls(program: Program, history: History) -> Iterator[Row]:
-    header, requests = history.header, _requests(program, history)
+def billed(program: Program, history: History) -> Iterator[Billed]:
     ended = {
         call.job: (call, batch.at)
         for batch in history.batches
@@ -78,17 +88,24 @@ def _calls(program: Program, history: History) -> Iterator[Row]:
     }
     held = {answer.job: answer for batch in history.batches for answer in batch.answers}
     for job, intent in latest_intents(history.batches).items():
-        if program.document.effects[intent.op].kind != "call":
-            continue
-        given, request = from_json(intent.input), requests.get(job)
+        given = from_json(intent.input)
         call, ended_at = ended.get(job, (None, None))
         cost = call.cost if call else bill(intent, held.get(job), price(program, intent.op, given))[1]
+        yield Billed(intent, given, call, ended_at, cost)
+
+
+def _calls(program: Program, history: History) -> Iterator[Row]:
+    header, requests = history.header, _requests(program, history)
+    for intent, given, call, ended_at, cost in billed(program, history):
+        if program.document.effects[intent.op].kind != "call":
+            continue
+        request = requests.get(intent.job)
         model = intent.input.get("model", "") if isinstance(intent.input, dict) else ""
         yield {
-            "job_id": job,
+            "job_id": intent.job,
             "task": header.task,
             "tenant": header.tenant,
-            "agent": _agent(program, request) if request else "",
+            "agent": agent_of(program, request) if request else "",
             "node": request.node if request else DEFAULT_NODE,
             "op": intent.op,
             "model": model if isinstance(model, str) else "",
@@ -109,22 +126,30 @@ def _requests(program: Program, history: History) -> dict[str, Cell]:
 
     def note(transition: Transition) -> None:
         if transition.rule == "EFF-REQ":
-            request, effect = transition.cells
-            requests[job_id(child_name(request.name, 0), effect.data["op"], request.data["input"])] = request
+            requests[job_asked_for(transition)] = transition.cells[0]
 
     log = history.log
     oracle.run(program, log=log, max_steps=log.interactions, observe=note)
     return requests
 
 
-def _agent(program: Program, call: Cell) -> str:
-    """As the compiler has named it; or else the agent whose rule made the request."""
-    assert call.origin
-    path = call.origin.path
+def job_asked_for(transition: Transition) -> str:
+    request, effect = transition.cells
+    return job_id(child_name(request.name, 0), effect.data["op"], request.data["input"])
+
+
+def meta_at(program: Program, path: Path) -> dict[str, Any]:
     written: Any = program.document
     for step in path:
         written = written[step] if isinstance(step, int) else getattr(written, step)
-    if isinstance(written.meta, dict) and isinstance(name := written.meta.get("agent"), str):
+    return written.meta if isinstance(written.meta, dict) else {}
+
+
+def agent_of(program: Program, call: Cell) -> str:
+    """As the compiler has named it; or else the agent whose rule made the request."""
+    assert call.origin
+    path = call.origin.path
+    if isinstance(name := meta_at(program, path).get("agent"), str):
         return name
     # An agent that the compiler has made is named after its owner.
     return program.document.rules[int(path[1])].left.agent.partition("/")[0] if path[0] == "rules" else "net"

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from ..ir.display import Displayed
 from ..ir.results import Outcome
 from ..ir.values import Number
 from ..oracle.net import NO_FAULTS, Faults
@@ -32,7 +33,7 @@ class PropertyResult(Struct, frozen=True):
     trace: Trace | None = None  # a run in which it fails; or, for `sometimes`, holds
 
 
-class Exploration(Struct, frozen=True, kw_only=True):
+class Exploration(Struct, Displayed, frozen=True, kw_only=True):
     verdict: Verdict
     states: int
     transitions: int

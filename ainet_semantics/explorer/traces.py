@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from ..explaining.faults import explain, wait_cycle
 from ..explaining.steps import Step, step_of
+from ..ir.display import Displayed
 from ..ir.program import Program
 from ..ir.results import Ending
 from ..oracle.net import Cell, Faults, Net, Safeguards, initial_net
@@ -30,7 +31,7 @@ _MOST_TURNS = 4
 _LASSO_EFFORT = 200_000
 
 
-class Trace(Struct, frozen=True):
+class Trace(Struct, Displayed, frozen=True):
     steps: tuple[Step, ...]
     end: Ending
     safeguards: Safeguards

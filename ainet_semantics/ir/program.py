@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from . import document
 from .agents import EFFECT, Agent
+from .display import Displayed
 from .expressions import Expression
 from .formulas import Property
 from .source import Path, Source
@@ -60,7 +61,7 @@ class Rule(Struct, frozen=True, eq=False):
         return f"{self.left.name} >< {self.right.name}"
 
 
-class Program(Struct, frozen=True, eq=False, dict=True):
+class Program(Struct, Displayed, frozen=True, eq=False, dict=True):
     source: Source
     document: document.Document
     agents: Mapping[str, Agent]  # all but the families, which come in every size

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from . import document, terms
 from .costs import Cost, total
+from .display import Displayed
 from .log import Call, Entry
 
 Status: TypeAlias = Literal["stuck", "deadlock", "starved", "waiting", "done"]
@@ -16,7 +17,7 @@ RunStatus: TypeAlias = Status | Literal["incomplete"]
 FAULTS: Final = ("stuck", "deadlock", "starved", "violation")
 
 
-class Ending(Struct, frozen=True):
+class Ending(Struct, Displayed, frozen=True):
     """A final net. The data of its cells are values."""
 
     net: document.Net

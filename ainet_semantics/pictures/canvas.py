@@ -20,6 +20,8 @@ FAULT, FAULT_FILL = "#b91c1c", "#fecaca"
 GOOD, GOOD_FILL = "#15803d", "#dcfce7"
 INK, QUIET, PAPER = "#1f2937", "#6b7280", "#f8fafc"
 
+_NOT_IN_XML = {0xFFFE: "\\ufffe", 0xFFFF: "\\uffff"}
+
 
 class Picture:
     def __init__(self, *caption: str) -> None:
@@ -65,6 +67,7 @@ def format_of(path: disk.FilePath) -> str:
 
 def text(*lines: str, width: int = 44) -> str:
     """Graphviz reads backslashes, entities and angle brackets in a label. Here they stay text."""
-    escaped = (graphviz.escape(abridge(printable(line), width)).replace("&", "&amp;") for line in lines)
+    shown = (abridge(printable(line).translate(_NOT_IN_XML), width) for line in lines)
+    escaped = (graphviz.escape(line).replace("&", "&amp;") for line in shown)
     label: str = graphviz.nohtml("\\n".join(escaped))
     return label

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
@@ -43,6 +44,15 @@ class Provenance(Struct, frozen=True, kw_only=True):
         return f"<Provenance of {self.output}: {len(self.causes)} causes>"
 
 
+class Past(NamedTuple):
+    """Steps go by their index in the run."""
+
+    causes: list[Cause]
+    step_of_cause: list[int | None]  # a merge has none
+    after: tuple[int, ...]
+    steps: set[int]
+
+
 class Recorder:
     """It fires each step of a run on a net of its own."""
 
@@ -64,10 +74,13 @@ class Recorder:
         if cancellation is not None:
             self._history.add_cause(index, cancellation)
 
+    def past(self, output: str) -> Past:
+        events, steps = self._past_of(self._value_on(output))
+        return Past(*self._fold(events, self._shown(steps)), steps)
+
     def provenance(self, output: str, run: Run) -> Provenance:
         """`run` is the one whose steps were noted."""
-        events, past = self._past_of(self._value_on(output))
-        causes, after = self._fold(events, self._shown(past))
+        causes, _, after, past = self.past(output)
         return Provenance(
             output=output,
             value=run.terms()[output],
@@ -115,8 +128,9 @@ class Recorder:
 
     def _fold(
         self, events: Sequence[Event], shown: dict[int | None, Transition]
-    ) -> tuple[list[Cause], tuple[int, ...]]:
+    ) -> tuple[list[Cause], list[int | None], tuple[int, ...]]:
         causes: list[Cause] = []
+        steps: list[int | None] = []
         nearest: dict[Event, tuple[int, ...]] = {}
         for event in events:
             behind = {number for cause in event.causes for number in nearest[cause]}
@@ -129,5 +143,6 @@ class Recorder:
                 causes.append(Cause("merge", after))
             else:
                 continue
+            steps.append(event.index if transition else None)
             nearest[event] = (len(causes) - 1,)
-        return causes, nearest[events[-1]]
+        return causes, steps, nearest[events[-1]]
