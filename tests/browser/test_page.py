@@ -124,7 +124,8 @@ WIRES_AT = """(positions) => positions.map((position) => {
   player.go(position);
   const { cells, peers } = player.playback;
   const end = (id, port) => `${cells.get(id).kind.name}@${textAt(cells.get(id).node)}.${port}`;
-  return [...cells.keys()].flatMap((id) => peers[id].map((peer, port) => `${end(id, port)} ${end(...peer)}`)).sort();
+  const wiresOf = (id) => peers[id].map((peer, port) => `${end(id, port)} ${end(...peer)}`);
+  return [...cells.keys()].flatMap(wiresOf).sort();
 })"""
 
 

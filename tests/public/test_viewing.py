@@ -182,11 +182,7 @@ def test_mistakes_are_named(ain, tmp_path, page):
 
 
 def test_exported_calls_agree_with_the_ledger_and_never_overlap_in_a_thread(ain, tmp_path):
-    one_agent = (
-        viewed.FAN_OUT[: viewed.FAN_OUT.index("  stage")]
-        + "Ask.call(3) + Ask.call(1) + Ask.call(2) -> total }"
-    )
-    _, log = viewed.real_run(tmp_path, one_agent)
+    _, log = viewed.real_run(tmp_path, viewed.ONE_AGENT)
     assert ain("trace", "export", log, "-o", tmp_path / "out.json")[0] == 0
     events = json.loads((tmp_path / "out.json").read_text())["traceEvents"]
     slices = [event for event in events if event["ph"] == "X"]

@@ -28,6 +28,8 @@ flow Three {
 }
 """
 
+ONE_AGENT = FAN_OUT[: FAN_OUT.index("  stage")] + "Ask.call(3) + Ask.call(1) + Ask.call(2) -> total }"
+
 
 def real_run(folder, source=FAN_OUT, **options):
     """Three calls overlap, and end in the order of their inputs. Returns the program's path and the log's."""

@@ -19,7 +19,13 @@ class Player {
       byId("player").scrollIntoView();
     });
     this.findStops();
-    this.go(run.faulty.length && toneOf(DATA.verdict) === "error" ? this.end : this.stops[0]);
+    this.go(this.opening());
+  }
+
+  // A fault is shown first: its cells, or else the last step on the way to it.
+  opening() {
+    if (!this.run.explanation.length || toneOf(DATA.verdict) !== "error") return this.stops[0];
+    return this.run.faulty.length ? this.end : (this.stops.at(-2) ?? this.end);
   }
 
   findStops() {
