@@ -17,7 +17,6 @@ from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.costs import Cost, total
 from ainet_semantics.ir.log import Call
 from ainet_semantics.ir.program import DEFAULT_NODE, Program
-from ainet_semantics.ir.source import Path
 from ainet_semantics.ir.values import Value, from_json, to_json
 from ainet_semantics.oracle.ledger import price
 from ainet_semantics.oracle.names import child_name, job_id
@@ -138,18 +137,11 @@ def job_asked_for(transition: Transition) -> str:
     return job_id(child_name(request.name, 0), effect.data["op"], request.data["input"])
 
 
-def meta_at(program: Program, path: Path) -> dict[str, Any]:
-    written: Any = program.document
-    for step in path:
-        written = written[step] if isinstance(step, int) else getattr(written, step)
-    return written.meta if isinstance(written.meta, dict) else {}
-
-
 def agent_of(program: Program, call: Cell) -> str:
     """As the compiler has named it; or else the agent whose rule made the request."""
     assert call.origin
     path = call.origin.path
-    if isinstance(name := meta_at(program, path).get("agent"), str):
+    if isinstance(name := program.meta_at(path).get("agent"), str):
         return name
     # An agent that the compiler has made is named after its owner.
     return program.document.rules[int(path[1])].left.agent.partition("/")[0] if path[0] == "rules" else "net"

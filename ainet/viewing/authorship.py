@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from ainet_semantics.ir.agents import CON, DUP, EFFECT, ERA, NARROW, PENDING, SCOPE, WATCH, Agent
+from ainet_semantics.ir.program import Program
+from ainet_semantics.ir.source import Path
 
 _PLUMBING = ("STEP/erase", "STEP/copy", "STEP/annihilate", "STEP/scope", "STEP/narrow", "STEP/unwatch")
 
@@ -30,9 +32,15 @@ def is_generated(agent: str) -> bool:
     return "/" in agent
 
 
-def role_of(agent: Agent) -> Role:
-    """In a compiled program."""
-    is_folded = is_generated(agent.name) or (agent.waiter and agent is not PENDING)
+def is_in_library(program: Program, path: Path) -> bool:
+    return str(program.meta_at(path).get("source")).startswith("<library>")
+
+
+def role_of(program: Program, agent: Agent) -> Role:
+    """In a compiled program. A value of one of the library's types is still the user's."""
+    is_declared = agent.name in program.document.agents
+    is_librarys = is_declared and len(agent.ports) > 1 and is_in_library(program, ("agents", agent.name))
+    is_folded = is_librarys or is_generated(agent.name) or (agent.waiter and agent is not PENDING)
     return _ROLES.get(agent, Role.FOLDED if is_folded else Role.OWN)
 
 

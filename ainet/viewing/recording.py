@@ -20,7 +20,7 @@ from ainet_semantics.oracle.snapshot import snapshot
 from ainet_semantics.oracle.status import judge
 from ainet_semantics.oracle.transition import Transition
 
-from .authorship import is_machinery
+from .authorship import is_in_library, is_machinery
 from .calls import VALUE_WIDTH, CallWatcher, Span
 from .deltas import Differ
 from .spending import MOST_BUDGETS, SpendWatcher
@@ -94,6 +94,7 @@ class Recording:
         is_folded = tables.is_compiled and is_machinery(
             transition.rule, [cell.agent.name for cell in transition.cells]
         )
+        is_folded |= bool(transition.case and is_in_library(program, transition.case.path))
         rule: str = transition.rule
         if is_folded and kind_of(program, transition) == "guard":
             rule, text, is_folded = "STEP/branch", cause_of(program, transition, ()).text, False

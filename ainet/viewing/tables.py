@@ -14,7 +14,6 @@ from ainet_semantics.ir.expressions import abridge
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import CompiledSource, Path, Source
 
-from ..durable.ledgers import meta_at
 from .authorship import Role, is_generated, role_of
 
 T = TypeVar("T", bound=Hashable)
@@ -60,7 +59,7 @@ class Tables:
                     "name": agent.name,
                     "ports": agent.ports,
                     "principal": agent.principal,
-                    "role": role_of(agent) if self.is_compiled else Role.OWN,
+                    "role": role_of(self.program, agent) if self.is_compiled else Role.OWN,
                 }
                 for agent in self.kinds
             ],
@@ -79,7 +78,7 @@ class Tables:
                 self._quote(file, place.source, place.line)
             return self._lines[file, place.line]
         # The source is gone, but its compiler has noted where each part stood.
-        noted = _NOTED_PLACE.fullmatch(str(meta_at(self.program, path).get("source")))
+        noted = _NOTED_PLACE.fullmatch(str(self.program.meta_at(path).get("source")))
         return self._lines[self._files[noted[1]], int(noted[2])] if noted else NOWHERE
 
     def _quote(self, file: int, source: Source, line: int) -> None:

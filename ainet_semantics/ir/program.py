@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 
@@ -95,6 +95,13 @@ class Program(Struct, Displayed, frozen=True, eq=False, dict=True):
         initial = {DEFAULT_NODE if cell.node is None else cell.node for cell in self.net.cells}
         created = (cell for rule in self.rules.values() for case in rule.cases for cell in case.body.cells)
         return sorted(initial | {cell.node for cell in created if cell.node is not None})
+
+    def meta_at(self, path: Path) -> dict[str, Any]:
+        """The notes on that part of the document, if they are a record."""
+        part: Any = self.document
+        for step in path:
+            part = getattr(part, str(step)) if isinstance(part, Struct) else part[step]
+        return part.meta if isinstance(part.meta, dict) else {}
 
     def __repr__(self) -> str:
         return f"<Program {self.source.name}: {len(self.rules)} rules, {len(self.net.cells)} cells>"
