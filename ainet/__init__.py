@@ -48,6 +48,7 @@ _ON_FIRST_USE = {
     "drain": "ainet.cluster.api",
     "export_corpus": "ainet.conformance.corpus",
     "export_timeline": "ainet.viewing.api",
+    "format_text": "ainet.tooling.formatting",
     "ledger": "ainet.durable.ledgers",
     "migrate": "ainet.cluster.api",
     "nodes": "ainet.cluster.api",
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from .durable.ledgers import ledger
     from .durable.people import answer, questions
     from .durable.runs import RealRun, aresume, arun
+    from .tooling.formatting import format_text
     from .viewing.api import export_timeline, view
 else:
 
@@ -127,6 +129,7 @@ __all__ = [
     "export_timeline",
     "export_trace",
     "flowspec",
+    "format_text",
     "json_schema",
     "ledger",
     "load",
