@@ -105,7 +105,10 @@ def measured(desks: int, names: Sequence[str]) -> dict[str, list[float | None]]:
         Path("ainet.toml").write_text(_HANDLERS)
         os.environ["AINET_CACHE_DIR"] = os.path.abspath("cache")
         return {
-            name: [_best(partial(command, line)) if line else None, _best(partial(function, work)) if work else None]
+            name: [
+                _best(partial(command, line)) if line else None,
+                _best(partial(function, work)) if work else None,
+            ]
             for name, line, work in rows()
             if name in names or not names
         }

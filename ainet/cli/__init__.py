@@ -28,6 +28,7 @@ from . import (
     provenance,
     running,
     stepping,
+    viewing,
 )
 from .terminal import Exit, print_diagnostics, print_json
 from .tooling.completing import completion
@@ -65,6 +66,7 @@ for command in (
     flows.flow,
     stepping.step,
     drawing.render,
+    viewing.trace,
     fuzzing.fuzz,
     conforming.conform,
     conforming.validate,

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 
 from . import document
 from .agents import EFFECT, Agent
+from .display import Displayed
 from .expressions import Expression
 from .formulas import Property
 from .source import Path, Source
@@ -60,7 +61,7 @@ class Rule(Struct, frozen=True, eq=False):
         return f"{self.left.name} >< {self.right.name}"
 
 
-class Program(Struct, frozen=True, eq=False, dict=True):
+class Program(Struct, Displayed, frozen=True, eq=False, dict=True):
     source: Source
     document: document.Document
     agents: Mapping[str, Agent]  # all but the families, which come in every size
@@ -94,6 +95,13 @@ class Program(Struct, frozen=True, eq=False, dict=True):
         initial = {DEFAULT_NODE if cell.node is None else cell.node for cell in self.net.cells}
         created = (cell for rule in self.rules.values() for case in rule.cases for cell in case.body.cells)
         return sorted(initial | {cell.node for cell in created if cell.node is not None})
+
+    def meta_at(self, path: Path) -> dict[str, Any]:
+        """The notes on that part of the document, if they are a record."""
+        part: Any = self.document
+        for step in path:
+            part = getattr(part, str(step)) if isinstance(part, Struct) else part[step]
+        return part.meta if isinstance(part.meta, dict) else {}
 
     def __repr__(self) -> str:
         return f"<Program {self.source.name}: {len(self.rules)} rules, {len(self.net.cells)} cells>"
