@@ -1,4 +1,7 @@
-"""Ainet: check, explore, run and replay Agent Interaction Nets. See docs/python-api.md."""
+"""Ainet: check, explore, run and replay Agent Interaction Nets. See docs/python-api.md.
+
+PYTEST_DONT_REWRITE: the distribution has a pytest plugin, but this is no part of it.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

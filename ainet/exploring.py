@@ -19,7 +19,7 @@ from ainet_semantics.explorer.search.watchdog import Bounds, Progress, Watchdog
 from ainet_semantics.explorer.traces import NotEnabled, Trace, start_of
 from ainet_semantics.files import disk, json_text
 from ainet_semantics.files.disk import FilePath
-from ainet_semantics.ir.formulas import Property
+from ainet_semantics.ir.formulas import Property, conditions_in
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Place, Source, Span
 from ainet_semantics.oracle.net import Faults, Net, Safeguards, initial_net
@@ -58,9 +58,8 @@ def explore(
     """
     require_among("engine", engine, ENGINES)
     require_at_least(0, max_outcomes=max_outcomes, seed=seed)
-    start, watchdog = start_and_watchdog(program, progress, options)
-    loaded = start.world.program
-    properties = (*loaded.properties, *_required(loaded, require))
+    loaded, properties = requiring(program, require)
+    start, watchdog = start_and_watchdog(loaded, progress, options)
     question = Question(
         reductions=_reductions(reduction),
         properties=properties,
@@ -78,6 +77,17 @@ def explore(
             else Simulation(start, question, watchdog).explore(random, seed, crew)
         )
         return structs.replace(found, workers=crew.workers_used) if crew else found
+
+
+def requiring(
+    program: ProgramLike, require: str | Collection[str] | Mapping[str, str]
+) -> tuple[Program, tuple[Property, ...]]:
+    """With outcomes for the values that these properties test for; and all its properties."""
+    loaded = load(program)
+    required = _required(loaded, require)
+    if conditions := conditions_in(required):
+        loaded = loaded.implied_for(conditions)
+    return loaded, (*loaded.properties, *required)
 
 
 def _search(expedition: Expedition, engine: str, checkpoint: FilePath | None) -> Exploration:

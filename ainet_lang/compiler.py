@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import structs
@@ -14,7 +16,7 @@ from ainet_semantics.files.diagnostics import CheckError, Diagnostic, InputError
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir import document
 from ainet_semantics.ir.expressions import Expression
-from ainet_semantics.ir.formulas import Cells, Event
+from ainet_semantics.ir.formulas import conditions_in
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import CompiledSource, Source
@@ -90,10 +92,8 @@ def _compile(project: Project) -> Compilation:
     ]
     try:
         program = loader.resolve(written, CompiledSource(main.source, files, assembly.places))
-        if symbols.effects and (claimed := _conditions(program)):  # only a program can read its properties
-            program = loader.resolve(
-                _with_effects(unit, written, assembly, refusals, claimed), program.source
-            )
+        if symbols.effects:
+            program = _implying(program, partial(_with_effects, unit, written, assembly), refusals)
     except InputError as error:
         with suppress(TooManyErrors):
             refusals.add(error)
@@ -107,9 +107,25 @@ def _compile(project: Project) -> Compilation:
     )
 
 
-def _conditions(program: Program) -> list[Expression]:
-    atoms = (atom for each in program.properties for atom in each.atoms)
-    return [each.where for each in atoms if isinstance(each, Event | Cells) and each.where is not True]
+def _implying(
+    program: Program,
+    with_effects: Callable[[Refusals, Sequence[Expression]], document.Document],
+    refusals: Refusals,
+) -> Program:
+    """With the outcomes that its properties call for, and able to add those of later ones."""
+    stated = conditions_in(program.properties)  # only a program can read its properties
+
+    def implied_for(required: tuple[Expression, ...]) -> Program:
+        source, found = copy(program.source), Refusals()
+        source.required, source.implying = required, implied_for
+        with suppress(TooManyErrors):
+            written = with_effects(found, [*stated, *required])
+        if found.diagnostics:
+            raise CheckError(*found.diagnostics)
+        return loader.resolve(written, source)
+
+    program.source.implying = implied_for
+    return loader.resolve(with_effects(refusals, stated), program.source) if stated else program
 
 
 def _declarations(

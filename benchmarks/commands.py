@@ -96,6 +96,10 @@ def rows() -> Iterator[tuple[str, str | None, Callable[[], Any] | None]]:
     yield "why", "why real reply", partial(ainet.why, "real", "reply")
     yield "validate", "validate f.flow trace.json", partial(ainet.validate, program, "trace.json")
     yield "render", "render f.flow -o f.svg", partial(ainet.render, program, "f.svg")
+    yield "trace view", "trace view real -o f.html", partial(ainet.view, "real", "f.html")
+    yield "trace view, exploring", "trace view f.flow -o f.html", None
+    yield "trace export", "trace export real -o f.json", partial(ainet.export_timeline, "real", "f.json")
+    yield "fmt", "fmt f.flow", partial(ainet.format_text, Path("f.flow").read_text(), name="f.flow")
     yield "step", "step f.flow", None
 
 

@@ -45,7 +45,7 @@ def refine(a: str, b: str, as_json: bool, **options: Any) -> Exit:
         print_json(_json(result))
     else:
         print_lines(_text(result, options["observe"]))
-    return Exit.HOLDS if result.verdict == "same" else exit_for(result.verdict)
+    return exit_for(result.verdict)
 
 
 def _json(result: Refinement) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def conform(
     _print(as_json, {"corpus": corpus.VERSION} | _conformance_json(result), _conformance_text(result))
     if output and result.smallest:
         result.smallest.trial.save(output)
-    return Exit.HOLDS if result.verdict == "agree" else exit_for(result.verdict)
+    return exit_for(result.verdict)
 
 
 @click.command()
@@ -92,7 +92,7 @@ def validate(file: str, trace: str, as_json: bool, **options: Any) -> Exit:
     with watching(lambda done: f"{done:,} steps (Ctrl-C stops)") as progress:
         result = validating.validate(file, trace, progress=progress, **options)
     _print(as_json, result, _validation_text(result))
-    return Exit.HOLDS if result.verdict == "valid" else exit_for(result.verdict)
+    return exit_for(result.verdict)
 
 
 def _print(as_json: bool, report: object, lines: Iterator[str] | Sequence[str]) -> None:

@@ -17,7 +17,6 @@ from ..arguments import usage_error
 from ..exploring import BOUNDS, MAX_OUTCOMES
 from ..flows import Schedules, explore_flow
 from ..flows.reading import is_flow
-from ..loading import load
 from ..running import ENGINES
 from . import flows, reports
 from .sarif.option import STANDARD_OUTPUT, sarif_log, sarif_option
@@ -103,7 +102,7 @@ def explore(
     if not as_json:
         options["max_outcomes"] = min(options["max_outcomes"], reports.MOST_OUTCOMES)
     with sarif_log(sarif, file, as_json=as_json) as log:
-        program = load(file)
+        program, _ = exploring.requiring(file, options["require"])
         result, schedules = _search(program, aut, options)
         if log:
             log.add_diagnostics(schedules.diagnostics if schedules else ())

@@ -20,7 +20,17 @@ from ..flows.results import FlowRun, Outputs, Schedules
 from ..flows.running import MAX_STEPS
 from . import reports
 from .reports import count
-from .terminal import PATH, Exit, exit_for, file_argument, json_option, print_json, print_lines, watching
+from .terminal import (
+    PATH,
+    Exit,
+    exit_for,
+    file_argument,
+    json_option,
+    print_diagnostics,
+    print_json,
+    print_lines,
+    watching,
+)
 
 _MOST_SCHEDULES = 5
 _MOST_MESSAGES = 10
@@ -129,7 +139,7 @@ def report_schedules(result: Schedules, as_json: bool) -> Exit:
             }
         )
     else:
-        print_lines(_schedules_text(result))
+        print_lines(schedules_text(result))
     return exit_for(result.exploration.verdict)
 
 
@@ -143,7 +153,7 @@ def _summary(result: Schedules) -> str:
     return "It is not known whether another schedule would change the outputs."
 
 
-def _schedules_text(result: Schedules) -> Iterator[str]:
+def schedules_text(result: Schedules) -> Iterator[str]:
     found = result.exploration
     if not result.failures and found.counterexample:
         yield from reports.exploration_text(found)
@@ -182,5 +192,5 @@ def _spelt(data: Any) -> str:
 
 
 def _show(diagnostics: Sequence[Diagnostic]) -> None:
-    for diagnostic in diagnostics:
-        click.echo(f"{diagnostic}\n", err=True)
+    if diagnostics:
+        print_diagnostics(diagnostics, err=True)

@@ -54,4 +54,4 @@ def fuzz(as_json: bool, cases: int, seed: int, output: str | None, **spread: Any
         print_lines(lines)
     if campaign.program and output:
         disk.write(output, dumps(campaign.program).encode())
-    return Exit.HOLDS if verdict == "agree" else exit_for(verdict)
+    return exit_for(verdict)

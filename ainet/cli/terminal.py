@@ -35,7 +35,7 @@ class Exit(IntEnum):
 
 
 def exit_for(verdict: str) -> Exit:
-    if verdict in ("ok", "done", "waiting", "confluent"):
+    if verdict in ("ok", "done", "waiting", "confluent", "same", "agree", "valid"):
         return Exit.HOLDS
     return Exit.INCONCLUSIVE if verdict == "incomplete" else Exit.FAULT
 

@@ -17,8 +17,8 @@ from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Source
 
 from ..arguments import require_at_least, usage_error
-from ..exploring import explore
-from ..loading import ProgramLike, load
+from ..exploring import explore, requiring
+from ..loading import ProgramLike
 from ..provenance import open_log
 from . import MAX_STEPS, destinations, html
 from .calls import CallWatcher
@@ -56,7 +56,7 @@ def view(
     elif program is not None:
         raise usage_error("`program` is for a log, and this is a program", "leave it out")
     else:
-        loaded = load(subject)
+        loaded, _ = requiring(subject, options.get("require", ()))
         disk.check_not_source(path, loaded.source)
         found = explore(loaded, progress=progress, **{"max_outcomes": MOST_OUTCOMES, **options})
         data = exploration_data(loaded, found, options, max_steps)

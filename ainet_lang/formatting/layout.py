@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from ainet_semantics.files.diagnostics import _columns
+from ainet_semantics.files.diagnostics import columns_of
 
 from .indenting import indents, may_hang
 from .pieces import CLOSERS, OPENERS, Piece
@@ -96,7 +96,7 @@ class _Page:
 
 
 def _width(text: str) -> int:
-    return len(text) if text.isascii() else _columns(text)
+    return len(text) if text.isascii() else columns_of(text)
 
 
 def _starts(line: Sequence[Piece], gaps: Sequence[int]) -> list[int]:

@@ -45,7 +45,7 @@ def pieces_of(source: Source) -> list[Piece]:
 
 def _core_tokens(source: Source) -> Iterable[Token]:
     core_parser.parse(source)
-    return core_parser._parser().parse_interactive(source.text).iter_parse()
+    return core_parser.lark_parser().parse_interactive(source.text).iter_parse()
 
 
 def _mailbox_tokens(source: Source) -> Iterator[Token]:
@@ -54,7 +54,7 @@ def _mailbox_tokens(source: Source) -> Iterator[Token]:
     if findings.errors:
         raise findings.refusal()
     last_two = ["", ""]
-    for token in mailbox_parser._parser().lex(source.text):
+    for token in mailbox_parser.lark_parser().lex(source.text):
         yield token.update(type=EDGE_COLON) if token == ":" and last_two[0] == "->" else token
         last_two = [last_two[1], token]
 

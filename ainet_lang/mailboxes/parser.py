@@ -58,7 +58,7 @@ def parse(source: Source, findings: Findings) -> tuple[FlowSpec, Locator]:
     """Raises InputError if no FlowSpec can be made. Lesser errors are left in `findings`."""
     draft = _Draft(source, findings)
     _draft.set(draft)
-    parser = _parser().parse_interactive("")
+    parser = lark_parser().parse_interactive("")
     tokens = _tokens(draft)
     last = None
     try:
@@ -78,7 +78,7 @@ def parse(source: Source, findings: Findings) -> tuple[FlowSpec, Locator]:
 
 
 @cache
-def _parser() -> Lark:
+def lark_parser() -> Lark:
     grammar = resources.files(__package__).joinpath("grammar.lark").read_text("utf-8")
     return Lark(grammar, parser="lalr", lexer="basic", transformer=_Builder())
 
@@ -86,7 +86,7 @@ def _parser() -> Lark:
 def _tokens(draft: _Draft) -> Iterator[Token]:
     """A string or a number has its meaning as its `value`."""
     depth = 0
-    for token in _parser().lex(draft.source.text, dont_ignore=True):
+    for token in lark_parser().lex(draft.source.text, dont_ignore=True):
         place = draft.place(token)
         if token.type == "STRAY":
             draft.has_lost_text = True
@@ -128,7 +128,7 @@ def _report(draft: _Draft, error: UnexpectedToken, last: Token | None, expected:
 def _describe(terminal: str) -> str:
     if terminal in _DESCRIPTIONS:
         return _DESCRIPTIONS[terminal]
-    pattern = _parser().get_terminal(terminal).pattern
+    pattern = lark_parser().get_terminal(terminal).pattern
     assert isinstance(pattern, PatternStr)
     return quote(pattern.value)
 

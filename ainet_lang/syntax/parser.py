@@ -36,7 +36,7 @@ def parse(source: Source) -> Sequence[tree.Declaration]:
     start: int | None = 0
     while start is not None and len(errors) < MAX_DIAGNOSTICS:
         try:
-            declarations: Sequence[tree.Declaration] = parsing.parse(_parser(), source, start)
+            declarations: Sequence[tree.Declaration] = parsing.parse(lark_parser(), source, start)
         except InputError as error:
             errors += [recovery.advised(source, each) for each in error.diagnostics]
             start = recovery.next_declaration(source, start, errors[-1])
@@ -48,7 +48,7 @@ def parse(source: Source) -> Sequence[tree.Declaration]:
 
 
 @cache
-def _parser() -> Lark:
+def lark_parser() -> Lark:
     grammar = parsing.GRAMMAR + "".join(
         resources.files(__package__).joinpath(each).read_text("utf-8") for each in _GRAMMARS
     )

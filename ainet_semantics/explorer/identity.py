@@ -14,7 +14,7 @@ from ..ir.program import Program
 from ..ir.values import RecordValue, digest, token
 from ..oracle.distribution import is_duplicate, is_stale
 from ..oracle.ledger import exposed, is_cancelled
-from ..oracle.monitors import can_be_undone, repeated
+from ..oracle.monitors import repeated
 from ..oracle.net import INTERFACE, Account, Cell, Net
 
 _NO_POLICY = Policy()
@@ -93,7 +93,7 @@ def _deed_states(net: Net, held: set[int], numbered: Callable[[Iterable[int]], l
     found: list[tuple[str, int, str]] = []
     for deed in net.deeds:
         is_retried = any(scope in held and net.accounts[scope].policy.retries for scope in deed.scopes)
-        if is_retried or can_be_undone(net, deed):
+        if is_retried or deed.op in program.undone_ops:  # a later undo may take one whose undo has failed
             call = deed.op, token(deed.input), deed.origin and deed.origin.path
             scopes = numbered(deed.scopes), numbered(exposed(net, deed.scopes))
             state = repr((call, scopes, is_cancelled(net, deed.scopes), deed.undo_has_failed))

@@ -11,6 +11,7 @@ from msgspec import Struct
 from ..explaining.faults import explain, wait_cycle
 from ..explaining.steps import Step, step_of
 from ..ir.display import Displayed
+from ..ir.expressions import Expression
 from ..ir.program import Program
 from ..ir.results import Ending
 from ..oracle.net import Cell, Faults, Net, Safeguards, initial_net
@@ -37,6 +38,7 @@ class Trace(Struct, Displayed, frozen=True):
     safeguards: Safeguards
     explanation: tuple[str, ...] = ()
     loop_start: int | None = None  # the steps from this index on lead back to the state before them
+    required: tuple[Expression, ...] = ()  # the conditions for which the program's outcomes were implied
 
 
 class NotEnabled(Exception):
@@ -54,7 +56,7 @@ def follow(net: Net, identities: Iterable[Identity]) -> Iterator[Transition]:
 def start_of(trace: Trace, program: Program) -> Net:
     """The trace itself shows how many faults of the network it needs."""
     faults = Faults(*[len(trace.steps)] * len(Faults._fields))
-    return initial_net(simulated_world(program, trace.safeguards), faults)
+    return initial_net(simulated_world(program.implied_for(trace.required), trace.safeguards), faults)
 
 
 def plain_trace(start: Net, identities: Sequence[Identity]) -> Trace:
@@ -130,7 +132,8 @@ def _lasso(start: Net, identities: Sequence[Identity], stem: int, *, shorten: bo
 def _trace(
     end: Net, steps: tuple[Step, ...], explanation: tuple[str, ...] = (), loop_start: int | None = None
 ) -> Trace:
-    return Trace(steps, Ending(snapshot(end)), end.world.safeguards, explanation, loop_start)
+    required = end.world.program.source.required
+    return Trace(steps, Ending(snapshot(end)), end.world.safeguards, explanation, loop_start, required)
 
 
 def _first_loop(start: Net, identities: Sequence[Identity], stem: int) -> tuple[int, int] | None:

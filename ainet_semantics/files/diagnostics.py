@@ -153,10 +153,10 @@ def _windows(line: str, marks: list[tuple[int, int]]) -> Iterable[tuple[str, str
             marked = any(at <= column < at + max(1, length) for at, length in shown)
             within = column < len(line) or any(at == column for at, _ in shown)
             text += visible
-            carets += ("^" if marked and within else " ") * _columns(visible)
+            carets += ("^" if marked and within else " ") * columns_of(visible)
         yield text.rstrip() + ("..." if end < len(line) else ""), carets.rstrip()
 
 
-def _columns(text: str) -> int:
+def columns_of(text: str) -> int:
     spacing = (char for char in text if not unicodedata.combining(char))
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from msgspec import UNSET, Struct
@@ -81,3 +82,8 @@ class Property(Struct, frozen=True):
     formula: Formula = TRUE
     atoms: tuple[Atom, ...] = ()
     premises: tuple[tuple[str, Formula], ...] = ()  # as written; if one never occurs, it holds for nothing
+
+
+def conditions_in(properties: Iterable[Property]) -> tuple[Expression, ...]:
+    atoms = (atom for each in properties for atom in each.atoms)
+    return tuple(each.where for each in atoms if isinstance(each, Event | Cells) and each.where is not True)

@@ -86,6 +86,11 @@ class Program(Struct, Displayed, frozen=True, eq=False, dict=True):
         bodies = [self.net, *(case.body for rule in self.rules.values() for case in rule.cases)]
         return frozenset(cell.agent for body in bodies for cell in body.cells)
 
+    def implied_for(self, conditions: tuple[Expression, ...]) -> Program:
+        """If its compiler has chosen its outcomes: with those too that the conditions tell apart."""
+        source = self.source
+        return source.implying(conditions) if source.implying and conditions != source.required else self
+
     def capabilities(self) -> list[Template]:
         """No rule creates an Effect, so these are all that the program can ever call."""
         return [cell for cell in self.net.cells if cell.agent is EFFECT]

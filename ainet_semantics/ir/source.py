@@ -8,9 +8,9 @@ from __future__ import annotations
 import bisect
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 Path: TypeAlias = tuple[str | int, ...]
 
@@ -42,6 +42,8 @@ class Source:
         self.name = name
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.files: Sequence[str] = [name]
+        self.required: tuple[Any, ...] = ()  # conditions, from outside, for which its outcomes were implied
+        self.implying: Callable[[tuple[Any, ...]], Any] | None = None  # gives the program for others
         self._parts_by_offset: dict[int, dict[str | int, _Part]] = {}
 
     def place(self, path: Path, *, key: bool = False) -> Place:
@@ -99,6 +101,10 @@ class CompiledSource(Source):
         super().__init__(main.name, main.text)
         self.files = files
         self._places = places
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process gets the program, and not its compiler."""
+        return vars(self) | {"implying": None}
 
     def place(self, path: Path, *, key: bool = False) -> Place:
         while path and path not in self._places:

@@ -138,5 +138,5 @@ def test_each_rule_is_stated_under_its_id():
 
 
 def test_ci_runs_the_test_command_of_the_readme():
-    [command] = [line for line in (ROOT / "README.md").read_text("utf-8").splitlines() if "bin/tox" in line]
-    assert command in (ROOT / ".ci/run").read_text().splitlines()
+    command = (ROOT / ".ci/run").read_text().splitlines()[-1]
+    assert command in (ROOT / "README.md").read_text("utf-8").splitlines()

@@ -22,7 +22,7 @@ from ...tooling.discovery import SOURCE_ENDINGS
 from .. import reports
 from ..checking import report_text
 from ..exploring import bound_options, explore_any, network_options
-from ..flows import _schedules_text
+from ..flows import schedules_text
 
 _DIRECTIVE = re.compile(r"^[ \t]*//[ \t]*pytest:(.*)", re.MULTILINE)
 _EXPECTABLE = ("ok", *(verdict for verdict in VERDICTS if verdict != "incomplete"))
@@ -69,7 +69,7 @@ def _judge(path: str, expected: str, options: dict[str, Any]) -> str | None:
     found, schedules = explore_any(checked(loaded), max_outcomes=reports.MOST_OUTCOMES, **options)
     if found.verdict == expected:
         return None
-    lines = _schedules_text(schedules) if schedules else reports.exploration_text(found)
+    lines = schedules_text(schedules) if schedules else reports.exploration_text(found)
     return f"expected {expected}, but found " * (expected != "ok") + "\n".join(map(printable, lines))
 
 

@@ -11,7 +11,7 @@ from .streams import stopping_at_a_broken_pipe
 _SECTIONS = {
     "Everyday commands": ("init", "check", "explore", "run", "fmt", "explain"),
     "Study a program": ("cost", "render", "step", "confluence", "refine", "dual"),
-    "Work with a run": ("resume", "answer", "replay", "why", "ledger"),
+    "Work with a run": ("resume", "answer", "replay", "trace", "why", "ledger"),
     "Run on several machines": ("node", "cluster"),
     "Formats and dialects": ("compile", "schema", "flow"),
     "Test an implementation": ("conform", "validate", "fuzz"),

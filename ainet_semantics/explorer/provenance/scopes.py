@@ -12,9 +12,7 @@ from msgspec import Struct
 from ...oracle import ledger
 from ...oracle.names import child_name
 from ...oracle.net import Net
-from ...oracle.transition import ENDS_OF_CALLS, Transition
-
-_AFTER_CANCELLING = ("EFF-DENY/cancelled", "EFF-CANCEL/scope", "EFF-CANCEL/late")
+from ...oracle.transition import AFTER_CANCELLING, ENDS_OF_CALLS, Transition
 
 
 class _Charge(Struct):
@@ -48,7 +46,7 @@ class ScopeCauses:
             )
         elif rule in ENDS_OF_CALLS and (charge := self._charges.get(subject.name)):
             charge.end, charge.is_billed = index, bool(transition.answer and any(transition.answer.cost[:2]))
-        if rule not in _AFTER_CANCELLING:
+        if rule not in AFTER_CANCELLING:
             return None
         return min(self._cancellations.get(scope, index) for scope in ledger.exposed(net, scopes))
 

@@ -33,7 +33,7 @@ def test_a_compiled_flow_passes_the_checker(source):
 @given(flows())
 def test_no_run_spends_more_than_the_budget_or_the_worst_case(source):
     program = core.load(source)
-    result = ainet.explore(program, max_states=3_000, max_seconds=5, keep_going=True)
+    result = ainet.explore(program, max_states=3_000, keep_going=True)
     assume(result.complete)
     worst, budget = core.on_file(ainet.cost, source).worst, program.document.net.budget
     if result.verdict != "ok":

@@ -46,6 +46,15 @@ def test_a_value_that_only_a_property_tests_for_is_tried(items, condition):
     assert verdict(items, f"never starts(Pay where {condition})") == "violation"
 
 
+def test_so_is_one_that_a_required_property_tests_for_and_its_trace_replays(tmp_path):
+    program = load(f"{PAY} flow F {{ input x: Nat  output o: Any  budget unbounded  Pay.call(x) -> o }}")
+    found = ainet.explore(program, require="never starts(Pay where input == 777)")
+    assert found.verdict == "violation"
+    ainet.export_trace(program, tmp_path / "trace.json", trace=found.counterexample)
+    assert "777" in (tmp_path / "trace.json").read_text()
+    assert "777" not in ainet.dumps(program)
+
+
 @pytest.mark.parametrize(
     ("inner", "place"),
     [
