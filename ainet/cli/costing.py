@@ -31,7 +31,9 @@ def cost(file: str, as_json: bool, settings: tuple[str, ...]) -> None:
     result = costing.cost(file, values=dict(each.partition("=")[::2] for each in settings))
     if as_json:
         cases = {
-            case: {key: {"formula": each.text, "value": each.value} for key, each in figures.items()}
+            case: {
+                key: {"formula": each.text(whole=True), "value": each.value} for key, each in figures.items()
+            }
             for case, figures in (("worst", result.worst), ("expected", result.expected))
         }
         print_json(structs.asdict(result) | cases)
@@ -43,7 +45,7 @@ def _text(result: Estimate) -> Iterator[str]:
     for title, figures in (("Worst case", result.worst), ("Expected", result.expected)):
         yield f"{title}:"
         for key, figure in figures.items():
-            formula = abridge(figure.text, _FORMULA_WIDTH)
+            formula = abridge(figure.text(whole=False), _FORMULA_WIDTH)
             yield f"  {key:<8}{_amount(key, figure.value):>12} = {formula}"
     if result.symbols:
         yield from ["", "Where (--set changes these):"]

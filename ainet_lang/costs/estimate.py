@@ -8,6 +8,7 @@ from itertools import islice
 
 import sympy
 from msgspec import Struct
+from sympy.printing.str import StrPrinter
 
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.values import Number
@@ -19,18 +20,26 @@ from .knowledge import Capability, Known
 from .valuation import ROUNDED, Valuation
 from .walking import Context, Walk
 
-_MOST_SORTED_PARTS = 1_000
+_FEW_PARTS = 1_000
 
 
 class Figure(Struct, frozen=True):
     formula: Formula  # of sympy
     value: Number | None  # None if it has no bound, or a price depends on what only a run can know
 
-    @property
-    def text(self) -> str:
-        """The terms of a long one are left unsorted, since sorting takes far longer than all the rest."""
-        parts = islice(sympy.preorder_traversal(self.formula), _MOST_SORTED_PARTS, None)
-        return str(sympy.sstr(self.formula, order=None if next(parts, None) is None else "none"))
+    def text(self, *, whole: bool) -> str:
+        """A long one is left unsorted, since sorting takes far longer than all the rest."""
+        if next(islice(sympy.preorder_traversal(self.formula), _FEW_PARTS, None), None) is None:
+            return str(self.formula)
+        return str((StrPrinter if whole else _BriefPrinter)({"order": "none"}).doprint(self.formula))
+
+
+class _BriefPrinter(StrPrinter):  # type: ignore[misc]
+    _parts_left = _FEW_PARTS
+
+    def _print(self, part: Formula, **options: object) -> str:
+        self._parts_left -= 1
+        return str(super()._print(part, **options)) if self._parts_left > 0 else "..."
 
 
 class Share(Struct, frozen=True):
