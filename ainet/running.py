@@ -109,7 +109,6 @@ def resume(log: FilePath, **options: Any) -> RealRun:
 
     from .durable.runs import aresume
 
-    _check_threads(options.get("threads"))
     return asyncio.run(aresume(log, **options))
 
 

@@ -11,11 +11,12 @@ import click
 from ainet_impl.cluster.placement import PLACEMENTS
 from ainet_semantics.files.diagnostics import quote
 
+from ..cluster.venue import MAX_SECONDS
 from .terminal import PATH, Exit, json_option, print_json, print_lines
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_SECONDS = click.FloatRange(min=0, min_open=True, max=10**9)
+_SECONDS = click.FloatRange(min=0, min_open=True, max=MAX_SECONDS)
 _url_option = click.option(
     "--cluster",
     "url",

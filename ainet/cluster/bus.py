@@ -7,10 +7,12 @@ import inspect
 import io
 import logging
 import os
+import re
 import ssl
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from hashlib import sha256
+from pathlib import Path
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -43,6 +45,11 @@ _CREDENTIALS = {
     "NATS_TOKEN": "token",
     "NATS_CREDS": "user_credentials",
     "NATS_NKEY": "nkeys_seed",
+}
+_SEED = rb"SU[A-Z2-7]{56}"
+_KEY_FILES = {
+    "NATS_CREDS": rb"(?s).*BEGIN NATS USER JWT.*BEGIN USER NKEY SEED-*\n%s\n.*" % _SEED,
+    "NATS_NKEY": rb"\s*%s\s*" % _SEED,
 }
 CONNECTION_VARIABLES = (*_CREDENTIALS, "NATS_CA", "NATS_CERT", "NATS_KEY")
 _logger = logging.getLogger("ainet")
@@ -98,7 +105,7 @@ class Bus:
 
     async def ask(self, subject: str, request: msgspec.Struct, kind: type[T], seconds: float) -> T | None:
         """None if no reply comes in time."""
-        with _heeding_cancellation(), suppress(*FAILURES):
+        with heeding_cancellation(), suppress(*FAILURES):
             if self.is_connected:
                 body = msgspec.json.encode(request)
                 body = body if len(body) <= self._client.max_payload else await self._stored(body)
@@ -161,7 +168,7 @@ class Bus:
     async def _pour(self) -> None:
         while True:
             subject, body = await self._outgoing.get()
-            with _heeding_cancellation(), suppress(*FAILURES):
+            with heeding_cancellation(), suppress(*FAILURES):
                 await self._client.publish(subject, body)
 
     async def _reply_later(self, reply_to: str, work: Coroutine[Any, Any, msgspec.Struct | None]) -> None:
@@ -171,7 +178,7 @@ class Bus:
 
     async def _send_large(self, subject: str, body: bytes, digest: bytes) -> None:
         try:
-            with _heeding_cancellation():
+            with heeding_cancellation():
                 self._outgoing.put_nowait((subject, await self._stored(body)))
         except FAILURES as error:
             _logger.warning("A message of %s bytes could not be stored in %s: %s", len(body), PAYLOADS, error)
@@ -222,7 +229,7 @@ async def connected(url: str, environment: Mapping[str, str] = os.environ) -> As
                 ping_interval=2,  # so that a connection that has gone silent is replaced
                 max_outstanding_pings=3,
                 tls=_tls(environment),
-                **{key: environment[name] for name, key in _CREDENTIALS.items() if environment.get(name)},  # type: ignore[arg-type]
+                **_credentials(environment),
             )
         except (*FAILURES, ValueError) as error:
             cause = problems[0] if problems else error
@@ -246,7 +253,7 @@ async def connected(url: str, environment: Mapping[str, str] = os.environ) -> As
 
 
 @contextmanager
-def _heeding_cancellation() -> Iterator[None]:
+def heeding_cancellation() -> Iterator[None]:
     """The client uses `wait_for`, which in Python 3.11 swallows a cancellation that comes with the reply."""
     task = asyncio.current_task()
     assert task
@@ -254,6 +261,19 @@ def _heeding_cancellation() -> Iterator[None]:
     yield
     if task.cancelling() > before:
         raise asyncio.CancelledError
+
+
+def _credentials(environment: Mapping[str, str]) -> dict[str, Any]:
+    """The client would look for a missing JWT for ever, and gives no reason for a bad seed."""
+    for name, shape in _KEY_FILES.items():
+        if path := environment.get(name):
+            try:
+                found = re.fullmatch(shape, Path(path).read_bytes())
+            except OSError as error:
+                raise ValueError(f"the file of {name} cannot be read: {error.strerror}") from None
+            if not found:
+                raise ValueError(f"the file of {name} does not hold what it should")
+    return {key: environment[name] for name, key in _CREDENTIALS.items() if environment.get(name)}
 
 
 def _tls(environment: Mapping[str, str]) -> ssl.SSLContext | None:

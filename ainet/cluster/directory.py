@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import compress
+from time import monotonic
 from typing import TypeVar
 
 from msgspec import Struct
@@ -14,11 +16,13 @@ from ainet_semantics.files.diagnostics import InputError, did_you_mean, listing,
 
 from . import orders
 from .bus import FAILURES, Bus
+from .nodes.lease import read_claim
 from .orders import Description, Moved, cluster_error
 
 T = TypeVar("T")
 
 _REPLY_SECONDS = 2
+_FIRST_READ_SECONDS = 10
 
 
 async def running_nodes(bus: Bus) -> dict[str, Description]:
@@ -41,12 +45,20 @@ def staying(nodes: Mapping[str, Description]) -> dict[str, Description]:
 
 
 async def drain(bus: Bus, node: str) -> None:
-    """Returns when the node has ended."""
-    subject = orders.node_subject(node)
-    if not (first := await _asked(bus, subject, orders.Drain(), Description)):
+    """Returns when the node has given up its lease. Silence is not enough: it may be busy, or dead."""
+    if not (asked := await _asked(bus, orders.node_subject(node), orders.Drain(), Description)):
         raise no_such_node(node, await running_nodes(bus))
-    while (now := await _asked(bus, subject, orders.Describe(), Description)) and now.token == first.token:
+    watched, since, seconds = 0, monotonic(), _FIRST_READ_SECONDS
+    while monotonic() - since < seconds:
+        with suppress(*FAILURES):
+            revision, claim = await read_claim(bus, node)
+            if claim and claim.drained == asked.token:
+                return
+            if claim and claim.token == asked.token and revision != watched:
+                watched, since, seconds = revision, monotonic(), 2 * claim.seconds
         await asyncio.sleep(0.1)
+    message = f"the node {quote(node)} has stopped or is cut off, and may not be drained"
+    raise cluster_error("E-CLUSTER-03", message, "start it again with the same --logs, and drain it again")
 
 
 async def migrate(bus: Bus, location: str, node: str, run: str = "") -> list[str]:

@@ -24,7 +24,7 @@ from ..handlers.tools.launch import kept, last_words
 from .bus import CONNECTION_VARIABLES, Bus, connected
 from .directory import running_nodes
 from .orders import cluster_error, key_of
-from .venue import Venue
+from .venue import MAX_LOCAL_NODES, Venue
 
 FOLDER = "cluster"
 
@@ -45,6 +45,13 @@ def server_program() -> str:
 async def started(venue: Venue, program: Program, folder: Path) -> AsyncIterator[Bus]:
     """The nodes' logs stay in `folder` if they may hold an answer that the run's own log lacks."""
     names, secret = locations(program), os.urandom(24).hex()
+    if len(names) > MAX_LOCAL_NODES:
+        message = (
+            f"the program has {len(names):,} locations, and a local cluster up to {MAX_LOCAL_NODES} nodes"
+        )
+        raise cluster_error(
+            "E-CLUSTER-02", message, "leave out --cluster, or start the nodes with `ain node`"
+        )
     spare = (name for number in count(2) if (name := f"node{number}") not in names)
     names = [*names, *islice(spare, max(0, venue.least_nodes - len(names)))]
     with ExitStack() as processes:

@@ -83,6 +83,8 @@ class Order(_Request, frozen=True):
     serial: int
     duties: list[Duty]
     has_begun: bool
+    folder: str  # the identity of the logs that the seat is bound to; empty until the node has told it
+    ops: list[str]  # those that the node has offered
     job: Job | None  # if the node has said that it lacks it
 
 
@@ -95,6 +97,7 @@ class Standing(Struct, frozen=True):
     token: int
     is_draining: bool = False
     lacks_job: bool = False
+    folder: str = ""
     offers: dict[str, Offer] = {}
     running: list[tuple[int, int]] = []  # each site, and its moves
     makes_calls: bool = False
@@ -102,6 +105,7 @@ class Standing(Struct, frozen=True):
 
 
 class Release(_Request, frozen=True):
+    run: Id
     seat: Seat
     keeps_logs: bool
 
@@ -142,6 +146,7 @@ class Recall(_Request, frozen=True):
 class Recalled(Struct, frozen=True):
     ends: list[Ended]
     under_way: int
+    problem: str = ""  # why its logs cannot be read
 
 
 NodeRequest: TypeAlias = Describe | Drain | Order | Release | Fetch | Collect | Recall

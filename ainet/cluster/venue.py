@@ -18,6 +18,7 @@ from ..arguments import require_among, require_positive, require_text, usage_err
 HERE = "none"
 PATIENCE = 60.0
 MAX_LOCAL_NODES = 64
+MAX_SECONDS = 10**9
 OPTIONS = ("cluster", "place", "trace", "patience")
 
 _LOCAL = re.compile(r"local(?::(\d{1,9}))?")
@@ -74,7 +75,7 @@ def venue_of(
     assert cluster is not None
     require_text(cluster=cluster)
     require_among("place", place or PLACEMENTS[0], PLACEMENTS)
-    require_positive(patience=PATIENCE if patience is None else patience)
+    require_seconds(patience=PATIENCE if patience is None else patience)
     venue = Venue(cluster, place or PLACEMENTS[0], os.fspath(trace) if trace else None, patience or PATIENCE)
     if not venue.is_local:
         require_url(cluster, "`local`, or ")
@@ -82,6 +83,13 @@ def venue_of(
         raise usage_error(f"a local cluster has 1 to {MAX_LOCAL_NODES} nodes", "write `local`, or `local:3`")
     require_extra()
     return venue
+
+
+def require_seconds(**arguments: float) -> None:
+    """JSON has no infinity."""
+    require_positive(**arguments)
+    for name in (name for name, value in arguments.items() if value > MAX_SECONDS or value is True):
+        raise usage_error(f"`{name}` cannot be {arguments[name]!r}", f"give up to {MAX_SECONDS:,} seconds")
 
 
 def require_url(cluster: str, otherwise: str = "") -> None:

@@ -39,6 +39,8 @@ from . import changes
 from .binding import Handlers, bind, bind_those_known, config_beside, input_values
 from .people import Question, open_questions
 
+_LEAST_BOUNDS = {"max_steps": 0, "max_cells": 0, "threads": 1}
+
 
 class RealRun(Run, frozen=True):
     log: str = ""
@@ -160,7 +162,11 @@ async def go_on(
 
 def _venue_and_bounds(options: Mapping[str, Any]) -> tuple[Venue | None, dict[str, Any]]:
     venue = venue_of(**{name: value for name, value in options.items() if name in VENUE_OPTIONS})
-    return venue, {name: value for name, value in options.items() if name not in VENUE_OPTIONS}
+    bounds = {name: value for name, value in options.items() if name not in VENUE_OPTIONS}
+    for name, least in _LEAST_BOUNDS.items():
+        if bounds.get(name) is not None:
+            require_at_least(least, **{name: bounds[name]})
+    return venue, bounds
 
 
 def _bound(

@@ -73,13 +73,13 @@ class Chain:
                 ) from None
 
     @contextmanager
-    def _beginning(self, more_tables: str = "") -> Iterator[None]:
+    def _beginning(self, more_tables: str = "", salt: bytes = b"") -> Iterator[None]:
         """What is written within is stored along with the tables."""
         marks = f"PRAGMA application_id = {self.APPLICATION}; PRAGMA user_version = {self.VERSION};"
         with self._explaining("write"):
             self._database.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {marks} {_TABLES} {more_tables}")
             if os.environ.get(KEY_VARIABLE):
-                self._database.execute("INSERT INTO sealing VALUES (?)", [os.urandom(16)])
+                self._database.execute("INSERT INTO sealing VALUES (?)", [salt or os.urandom(16)])
                 self._unlock()
             yield
             self._database.execute("COMMIT")

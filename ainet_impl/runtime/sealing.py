@@ -5,14 +5,20 @@ from __future__ import annotations
 import hmac
 import os
 from base64 import urlsafe_b64encode
+from functools import lru_cache
 from hashlib import scrypt
 
 from cryptography.fernet import Fernet, InvalidToken
 
 
+@lru_cache(maxsize=16)
+def _key(passphrase: str, salt: bytes) -> bytes:
+    return scrypt(os.fsencode(passphrase), salt=salt, n=2**15, r=8, p=3, maxmem=2**26, dklen=32)
+
+
 class Seal:
     def __init__(self, passphrase: str, salt: bytes) -> None:
-        key = scrypt(os.fsencode(passphrase), salt=salt, n=2**15, r=8, p=3, maxmem=2**26, dklen=32)
+        key = _key(passphrase, salt)
         self._fernet = Fernet(urlsafe_b64encode(key))
         self._naming_key = hmac.digest(key, b"names", "sha256")
 

@@ -6,13 +6,15 @@ import ipaddress
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import nkeys
 import pytest
-from clusters import relay, running
+from clusters import LONG_LEASE, relay, running
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -20,6 +22,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 import ainet
 from ainet.cluster.venue import without_credentials
 from ainet.testing.build import cell, program
+from ainet_impl.cluster.wires.logs import Logs
 
 AIN = [sys.executable, "-m", "ainet_semantics"]
 FLOW = """
@@ -41,6 +44,13 @@ command = ["sh", "-c", "echo far >> deeds; cat"]
 [handlers.Approve]
 kind = "human"
 """
+
+
+@pytest.fixture
+def unused_url():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"nats://127.0.0.1:{held.getsockname()[1]}"
 
 
 def processes_in(folder):
@@ -110,6 +120,45 @@ def test_a_fault_between_two_nodes_is_explained(ain, saved):
 def test_bad_options_are_refused(ain, saved, arguments, message):
     status, _, errors = ain("run", saved(relay(1)), "--simulate", *arguments)
     assert (status, message in errors) == (2, True), errors
+
+
+@pytest.mark.parametrize("bad", [{"threads": 0}, {"max_steps": 1.5}, {"patience": float("inf")}])
+def test_bad_bounds_are_refused_in_python_too(bad, tmp_path):
+    with pytest.raises(ainet.InputError, match="cannot be"):
+        asyncio.run(ainet.arun(relay(1), cluster="local", log=tmp_path / "log", **bad))
+
+
+def test_a_local_cluster_refuses_more_locations_than_it_may_have_nodes(ain, saved):
+    source = saved(program(*(cell(f"Era w{index // 2}", at=f"n{index}") for index in range(66)), free=""))
+    status, _, errors = ain("run", source, "--cluster", "local")
+    assert (status, "the program has 66 locations" in errors) == (2, True), errors
+
+
+def test_a_node_needs_a_name_and_a_folder_of_its_own(ain, unused_url, tmp_path):
+    options = "--cluster", unused_url, "--logs", tmp_path / "logs"
+    assert "a node needs a name" in ain("node", "", *options)[2]
+    Logs(tmp_path / "logs", "first").take_over(1)
+    assert "the logs of a node of another name" in ain("node", "second", *options)[2]
+
+
+@pytest.mark.parametrize("variable", ["NATS_CREDS", "NATS_NKEY"])
+def test_a_file_that_holds_no_key_is_refused(ain, saved, unused_url, monkeypatch, variable):
+    monkeypatch.setenv(variable, str(saved("swordfish", "key")))
+    status, _, errors = ain("cluster", "nodes", "--cluster", unused_url)
+    assert (status, f"the file of {variable} does not hold" in errors) == (2, True), errors
+
+
+def test_a_login_by_nkey(saved, monkeypatch, tmp_path):
+    seed = nkeys.encode_seed(os.urandom(32), nkeys.PREFIX_BYTE_USER)
+    user = nkeys.from_seed(bytearray(seed)).public_key.decode()
+    monkeypatch.setenv("NATS_NKEY", str(saved(f"{seed.decode()}\n", "seed")))
+
+    async def scenario():
+        settings = f"authorization {{ users: [{{ nkey: {user} }}] }}"
+        async with running(tmp_path, ["main"], settings, lease=LONG_LEASE) as cluster:
+            return await asyncio.to_thread(ainet.nodes, cluster.url)
+
+    assert [each.name for each in asyncio.run(scenario())] == ["main"]
 
 
 def test_credentials_are_taken_out_of_every_url():

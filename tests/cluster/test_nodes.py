@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+import signal
 import sys
 
 import msgspec
 import pytest
-from clusters import NODES, relay, running
+from clusters import LEASE, LONG_LEASE, NODES, relay, running
 from real import check_replays
 
 import ainet
@@ -20,6 +21,13 @@ effect Echo { input Any  output Any  cost { usd: 1 } }
 flow F { input given: Any  output out: Any  budget { usd: 5 }
   stage out = Echo.call(given) %s }
 """
+WAKE_AND_ECHO = """
+effect Wake { input Text  output Text }
+effect Echo { input Text  output Text }
+flow F { output out: Text  budget unbounded
+  stage text = Wake.call("x")
+  Echo.call(text) -> out }
+"""
 
 
 def on_cluster(test):
@@ -27,7 +35,7 @@ def on_cluster(test):
 
     def run(tmp_path):
         async def with_cluster():
-            async with running(tmp_path, **getattr(test, "options", {})) as cluster:
+            async with running(tmp_path, **{"lease": LONG_LEASE} | getattr(test, "options", {})) as cluster:
                 await test(cluster)
 
         asyncio.run(with_cluster())
@@ -119,6 +127,22 @@ async def test_a_drained_node_ends_while_its_run_goes_on(cluster):
 
 
 @on_cluster
+@given(nodes=[])
+async def test_a_node_that_dies_while_it_drains_is_not_called_drained(cluster):
+    loaded = echo()
+    await cluster.start_node("main", lease=LEASE)
+    run = start(cluster, loaded, inputs={"given": {"seconds": 600}}, patience=2)
+    await cluster.until_deeds(1)
+    draining = asyncio.create_task(asyncio.to_thread(ainet.drain, cluster.url, "main"))
+    while not (await asyncio.to_thread(ainet.nodes, cluster.url))[0].is_draining:
+        pass
+    cluster.processes["main"].kill()
+    with pytest.raises(ainet.InputError, match="may not be drained"):
+        await draining
+    assert (await run).status == "incomplete"
+
+
+@on_cluster
 async def test_a_location_moves_there_and_back(cluster):
     run = start(cluster, relay(40))
     await cluster.until_deeds(3)
@@ -137,8 +161,7 @@ async def test_a_run_outlives_a_node_that_has_lost_its_disk(cluster):
     loaded = ainet.load(relay(20, idempotent=True))
     run = start(cluster, loaded)
     await cluster.until_deeds(7)
-    cluster.processes["cloud"].kill()
-    await cluster.start_node("cloud", logs=cluster.folder / "new disk")
+    await cluster.replace_node("cloud", logs=cluster.folder / "new disk")
     stopped = await run
     assert "on the node `cloud`, it has lost its log of this run" in stopped.explanation[0]
     result = await ainet.aresume(stopped.log)
@@ -146,6 +169,35 @@ async def test_a_run_outlives_a_node_that_has_lost_its_disk(cluster):
     assert len({key for *_, key in cluster.deeds}) == 20
     assert len(cluster.deeds) <= 21
     check_replays(loaded, result)
+
+
+@on_cluster
+@given(nodes=["main"])
+async def test_of_two_owners_with_a_folder_each_only_one_makes_a_call(cluster):
+    stale = cluster.processes["main"]
+    await cluster.replace_node("main", signal.SIGSTOP, logs=cluster.folder / "elsewhere")
+
+    async def wake(text):
+        stale.send_signal(signal.SIGCONT)
+        await asyncio.sleep(1)
+        return text
+
+    result = await start(cluster, ainet.loads(WAKE_AND_ECHO, name="wake.flow"), handlers={"Wake": wake})
+    assert result.terms() == {"out": 'Result("x")'}
+    assert len(cluster.deeds) == 1
+
+
+@on_cluster
+@given(nodes=["main"])
+async def test_a_node_that_comes_back_without_a_handler_stops_the_run_and_fails_no_call(cluster):
+    async def wake(text):
+        await cluster.replace_node("main", ops=[])
+        return text
+
+    loaded = ainet.loads(WAKE_AND_ECHO, name="wake.flow")
+    stopped = await start(cluster, loaded, handlers={"Wake": wake})
+    assert stopped.status == "incomplete"
+    assert "on the node `main`, it no longer has a handler for `Echo`" in stopped.explanation[0]
 
 
 @on_cluster
@@ -174,6 +226,24 @@ async def test_an_answer_that_comes_after_the_drivers_death_is_not_in_doubt(clus
     driver.kill()
     await driver.wait()
     assert (await ainet.aresume(log)).terms() == {"out": 'Result({"seconds":1})'}
+    assert len(cluster.deeds) == 1
+    assert not node_logs(cluster)
+
+
+@on_cluster
+@given(nodes=["main"])
+async def test_a_call_that_outlasts_the_patience_of_a_resumed_run_goes_on_and_is_not_lost(cluster):
+    source, log, gate = (cluster.folder / name for name in ("echo.flow", "log", "gate"))
+    source.write_text(ECHO % "")
+    given = json.dumps({"until": str(gate)})
+    command = ["run", source, "--cluster", cluster.url, "--log", log, "--given", given]
+    driver = await cluster.spawn(sys.executable, "-m", "ainet_semantics", *command)
+    await cluster.until_deeds(1)
+    driver.kill()
+    await driver.wait()
+    assert [each.why for each in (await ainet.aresume(log, patience=1.5)).questions] == ["in doubt"]
+    gate.touch()
+    assert (await ainet.aresume(log)).status == "done"
     assert len(cluster.deeds) == 1
     assert not node_logs(cluster)
 

@@ -10,6 +10,7 @@ from nets import EXAMPLES, net_key
 import ainet
 from ainet.testing import strategies
 from ainet.testing.build import cell, program
+from ainet.testing.differential import EAGER
 from ainet_impl.cluster.sites.site import Site
 from ainet_semantics import running as oracle
 from ainet_semantics.files import json_text
@@ -52,13 +53,14 @@ def test_the_oracle_replays_the_log_and_accepts_the_trace(document, seed):
     check_allowed(loaded, loopback, run)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
 @given(placed_programs, seeds)
-def test_a_site_sends_the_same_again_however_it_reduces(document, seed):
+def test_a_site_sends_the_same_again_however_it_reduces(threads, document, seed):
     loaded = ainet.load(document)
     loopback = Loopback(loaded, seed)
     loopback.run()
     for address, turns in loopback.turns.items():
-        again = Site(loaded, int(address), warm_up=1, max_steps=300)
+        again = Site(loaded, int(address), warm_up=1, max_steps=300, threads=threads, tuning=EAGER)
         again.native.compile(loopback.sites[address].native.agents_met())
         for packets, sent in turns:
             list(again.take(packets))

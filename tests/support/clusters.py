@@ -11,14 +11,17 @@ import socket
 import sys
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from signal import SIGKILL
 
 import ainet
+from ainet.cluster.bus import connected
 from ainet.cluster.local import server_program
 from ainet.testing.build import case, cell, program, rule, var
 
 NODES = ("main", "edge", "cloud")
 OPS = ("Cheap", "Dear", "Check", "Pay", "Echo")
 LEASE = 2
+LONG_LEASE = 600  # the proxies stand still while a test compiles or replays
 
 
 def relay(hops, *, budget=None, op="Pay", idempotent=False):
@@ -90,9 +93,10 @@ class Service(ainet.Handler):
         with open(self.deeds, "a") as file:
             file.write(json.dumps([self.node, request.op, request.job, request.key]) + "\n")
         if request.op == "Echo":
-            await asyncio.sleep(
-                float(request.input.get("seconds", 0)) if isinstance(request.input, dict) else 0
-            )
+            wishes = request.input if isinstance(request.input, dict) else {}
+            await asyncio.sleep(float(wishes.get("seconds", 0)))
+            while not os.path.exists(wishes.get("until", ".")):
+                await asyncio.sleep(0.02)
             return ainet.Reply(request.input)
         await asyncio.sleep(random.Random(request.key).random() / 10)
         if (value := answer_to(request.op, request.key)) is None:
@@ -203,6 +207,13 @@ class Cluster:
         arguments = name, self.proxies[name].url, logs or self.folder / name, self.deeds_file, lease, *ops
         process = self.processes[name] = await self.spawn(sys.executable, __file__, *arguments)
         assert await process.stdout.readline() == b"ready\n", await process.stderr.read()
+
+    async def replace_node(self, name, signal=SIGKILL, **options):
+        """As if its lease had run out."""
+        self.processes[name].send_signal(signal)
+        async with connected(self.url) as bus:
+            await bus.leases.delete(name)
+        await self.start_node(name, **{"lease": LONG_LEASE} | options)
 
     async def revive(self):
         """As a service manager would. On a busy machine, a restart of the server may outlast a lease."""

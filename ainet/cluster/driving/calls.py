@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import Collection
 from contextlib import suppress
 from time import monotonic
@@ -13,12 +14,14 @@ from ainet_impl.runtime.journal import Journal
 from ainet_impl.runtime.performing import InDoubt, now
 from ainet_impl.runtime.plain import to_plain
 from ainet_impl.runtime.records import Batch, History, latest_intents, settled_jobs
+from ainet_semantics.files.diagnostics import quote
 
 from ..bus import Bus
 from ..orders import Recall, Recalled, node_subject
 from .driver import Driver
 
 _REPLY_SECONDS = 10
+_logger = logging.getLogger("ainet")
 
 
 class Remote(Handler):
@@ -65,5 +68,12 @@ async def recover_answers(
     found = (answer_in(ended) for each in recalled.values() for ended in each.ends if ended.job in wanted)
     if answers := list(filter(None, found)):
         journal.append(Batch(now(), batches[-1].interactions, answers=answers))
-    nodes = list(recalled)
+    for node, each in recalled.items():
+        if each.problem:
+            _logger.warning(
+                "The node %s may have answers that it cannot give: %s.", quote(node), each.problem
+            )
+        elif each.under_way:
+            _logger.warning("The node %s is still making calls of this run. Resume it later.", quote(node))
+    nodes = [node for node, each in recalled.items() if not (each.under_way or each.problem)]
     await recall(Recall(run, then_forget=True))

@@ -15,7 +15,7 @@ from typing import Any
 from msgspec import structs
 
 from ainet_impl.cluster.endings import Ending
-from ainet_semantics.files.diagnostics import InputError, quote
+from ainet_semantics.files.diagnostics import InputError, listing, quote
 from ainet_semantics.ir.limits import Cutoff
 
 from .. import orders
@@ -45,7 +45,9 @@ _logger = logging.getLogger("ainet")
 @dataclass(eq=False)
 class Hand:
     seat: Seat
-    token: int = 0  # 0 until it has answered
+    token: int = 0
+    folder: str = ""  # the identity of its node's logs, from its first answer
+    has_begun: bool = False
     offers: dict[str, Offer] = field(default_factory=dict)
     calls: int = 0  # under way
     is_draining: bool = False
@@ -79,6 +81,9 @@ class Crew:
         self._posts = [(self._hand(node), Duty(site, 0)) for site, node in enumerate(seats)]
         self._cover_ops(nodes, [nodes[node] for node in seats])
         await self._until(lambda: self._is_settled)
+        offered = {op for each in self.hands.values() for op in each.offers}
+        if missing := [op for op in self._job.ops if op not in offered]:  # a node has restarted meanwhile
+            raise Cutoff(f"no node has a handler for {listing(missing)} any more")
         self._spawn(self._follow_drains())
 
     def hand_for(self, site: int, op: str) -> Hand:
@@ -115,7 +120,7 @@ class Crew:
     @property
     def _is_settled(self) -> bool:
         return all(duty.has_begun for _, duty in self._posts) and all(
-            each.token for each in self.hands.values()
+            each.has_begun for each in self.hands.values()
         )
 
     def _hand(self, node: str) -> Hand:
@@ -179,11 +184,15 @@ class Crew:
         return [*held, *(Duty(duty.site, duty.moves - 1, None, True) for duty in leaving)]
 
     def _is_needed(self, hand: Hand) -> bool:
-        elsewhere = {op for each in self.hands.values() if each is not hand for op in each.offers}
-        return bool(not hand.token or hand.calls or self._duties_of(hand) or hand.offers.keys() - elsewhere)
+        """One that is leaving cannot stand in for one that stays."""
+        others = (each for each in self.hands.values() if each.is_draining <= hand.is_draining)
+        elsewhere = {op for each in others if each is not hand for op in each.offers}
+        return bool(
+            not hand.has_begun or hand.calls or self._duties_of(hand) or hand.offers.keys() - elsewhere
+        )
 
     async def _instruct(self, hand: Hand) -> None:
-        lacks_job = True
+        lacks_job = False
         while self._is_needed(hand):
             hand.poke.clear()
             duties = self._duties_of(hand)
@@ -192,12 +201,16 @@ class Crew:
                 hand.seat,
                 next(self._serials),
                 duties,
-                hand.token > 0,
+                hand.has_begun,
+                hand.folder,
+                sorted(hand.offers),
                 self._job if lacks_job else None,
             )
+            lacks_job = False  # it may take longer to arrive than a reply is waited for
             standing = await self._bus.ask(node_subject(hand.seat.node), order, Standing, _REPLY_SECONDS)
             if standing and standing.token >= hand.token:
                 hand.heard_at, hand.is_waited_for = monotonic(), False
+                hand.token, hand.folder = standing.token, hand.folder or standing.folder
                 if lacks_job := standing.lacks_job:
                     continue
                 self._take(hand, standing)
@@ -219,7 +232,8 @@ class Crew:
         await self._release(hand, keeps_logs=False)
 
     def _take(self, hand: Hand, standing: Standing) -> None:
-        hand.token, hand.offers, hand.is_draining = standing.token, standing.offers, standing.is_draining
+        hand.has_begun, hand.is_draining = True, standing.is_draining
+        hand.offers |= standing.offers  # a node that cannot go on offers none, but calls may be on their way
         for site, moves in standing.running:
             holder, duty = self._posts[site]
             if holder is hand and duty.moves == moves:
@@ -244,7 +258,7 @@ class Crew:
 
     async def _release(self, hand: Hand, keeps_logs: bool) -> None:
         """A node that misses this lets go by itself, later."""
-        request = orders.Release(hand.seat, keeps_logs)
+        request = orders.Release(self._run, hand.seat, keeps_logs)
         for _ in range(1 if hand.is_lost else 3):
             if await self._bus.ask(node_subject(hand.seat.node), request, Done, _REPLY_SECONDS):
                 return

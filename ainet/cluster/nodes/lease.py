@@ -13,7 +13,7 @@ import nats.js.errors
 
 from ainet_impl.cluster.wires.logs import Fenced
 
-from ..bus import FAILURES, Bus
+from ..bus import FAILURES, Bus, heeding_cancellation
 from ..orders import key_of
 
 _RENEWALS = 4  # in the time of a lease
@@ -24,16 +24,26 @@ class CutOff(Exception):
     """The lease could not be renewed in time."""
 
 
-class _Claim(msgspec.Struct):
+class Claim(msgspec.Struct):
     holder: str  # empty once it is given up
     token: int
     seconds: float
+    drained: int = 0  # the token of the last holder that gave it up
+
+
+async def read_claim(bus: Bus, node: str) -> tuple[int, Claim | None]:
+    """With its revision."""
+    try:
+        entry = await bus.leases.get(key_of(node))
+    except nats.js.errors.KeyNotFoundError as missing:
+        return (missing.entry.revision if missing.entry else 0), None
+    return entry.revision or 0, msgspec.json.decode(entry.value or b"", type=Claim)
 
 
 class Lease:
     def __init__(self, bus: Bus, node: str, seconds: float) -> None:
         self._bus, self._node, self._key = bus, node, key_of(node)
-        self._claim = _Claim(os.urandom(16).hex(), 0, seconds)
+        self._claim = Claim(os.urandom(16).hex(), 0, seconds)
         self._revision = 0
 
     async def acquire(self, least_token: int) -> int:
@@ -43,8 +53,8 @@ class Lease:
         """
         watched, since, has_warned = None, 0.0, False
         while True:
-            with suppress(*FAILURES):
-                revision, claim = await self._read()
+            with heeding_cancellation(), suppress(*FAILURES):
+                revision, claim = await read_claim(self._bus, self._node)
                 if revision != watched:
                     watched, since = revision, monotonic()
                 if (
@@ -53,6 +63,7 @@ class Lease:
                     or monotonic() - since > claim.seconds
                 ):
                     self._claim.token = 1 + max(revision, claim.token if claim else 0, least_token)
+                    self._claim.drained = claim.drained if claim else 0
                     await self._write(revision)
                     return self._claim.token
                 if not has_warned:
@@ -67,7 +78,8 @@ class Lease:
             next_turn = monotonic() + interval
             try:
                 async with asyncio.timeout(interval):
-                    await self._renew(after_failure=failures > 0)
+                    with heeding_cancellation():
+                        await self._renew(after_failure=failures > 0)
                 failures = 0
             except FAILURES:
                 failures += 1
@@ -75,25 +87,21 @@ class Lease:
         raise CutOff
 
     async def give_up(self) -> None:
-        self._claim.holder = ""
+        """Once `keep` has ended, perhaps in the middle of a write."""
         with suppress(*FAILURES):
-            async with asyncio.timeout(1):
-                await self._write(self._revision)
+            async with asyncio.timeout(self._claim.seconds):
+                revision, claim = await read_claim(self._bus, self._node)
+                if claim == self._claim:
+                    self._claim.holder, self._claim.drained = "", self._claim.token
+                    await self._write(revision)
 
     async def _renew(self, *, after_failure: bool) -> None:
         if after_failure:  # its write may have arrived after all, or the store may have gone back
             await self._bus.open_stores()
-            self._revision, claim = await self._read()
+            self._revision, claim = await read_claim(self._bus, self._node)
             if claim and claim.holder != self._claim.holder and claim.token >= self._claim.token:
                 raise Fenced
         await self._write(self._revision)
-
-    async def _read(self) -> tuple[int, _Claim | None]:
-        try:
-            entry = await self._bus.leases.get(self._key)
-        except nats.js.errors.KeyNotFoundError as missing:
-            return (missing.entry.revision if missing.entry else 0), None
-        return entry.revision or 0, msgspec.json.decode(entry.value or b"", type=_Claim)
 
     async def _write(self, last: int) -> None:
         self._revision = await self._bus.leases.update(self._key, msgspec.json.encode(self._claim), last)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +14,20 @@ import platformdirs
 from ainet_impl.cluster.wires.logs import Fenced, Logs
 from ainet_impl.cluster.wires.messages import Ended
 from ainet_impl.runtime.handlers import Handler
-from ainet_semantics.files.diagnostics import file_error, quote
+from ainet_semantics.files.diagnostics import InputError, file_error, quote
 from ainet_semantics.files.disk import FilePath
 
-from ...arguments import require_positive, require_text
+from ...arguments import require_text, usage_error
 from ...durable.binding import Handlers, known_handlers
 from .. import orders
 from ..bus import Bus, connected
 from ..orders import Description, Done, NodeRequest, Order, Recall, Recalled, Seat, Standing, cluster_error
+from ..venue import require_seconds
 from .lease import CutOff, Lease
-from .share import CALLS, Share
+from .share import CALLS, LOST_LOG, Share, log_name
 
 LEASE_SECONDS = 10.0
 _TICK = 0.05  # seconds
-_logger = logging.getLogger("ainet")
 
 
 async def serve(
@@ -47,21 +46,21 @@ async def serve(
     Raises InputError if it is cut off, or if another process takes its place.
     """
     require_text(name=name)
-    require_positive(lease=lease)
+    if not name:
+        raise usage_error("a node needs a name", "give that of the location that it is to hold")
+    require_seconds(lease=lease)
     known = known_handlers(handlers or {}, config)
     default = platformdirs.user_state_path("ainet", appauthor=False) / "nodes" / orders.key_of(name)
     folder, drain = Path(logs or default), drain or asyncio.Event()
-    try:
-        kept = Logs(folder)
-    except OSError as error:
-        message = f"cannot make the folder of the logs: {error.strerror}"
-        raise file_error(str(folder), "E-FILE-01", message, "check the path and its permissions") from None
+    with _explaining(folder):
+        kept = Logs(folder, name)
     async with connected(cluster) as bus:
         held = Lease(bus, name, lease)
         if (token := await _unless(drain, held.acquire(kept.latest_token()))) is None:
             return
         try:
-            kept.take_over(token)
+            with _explaining(folder):
+                kept.take_over(token)
             await _Node(name, bus, kept, token, known, drain).serve(held, lease, on_ready)
         except CutOff:
             raise cluster_error(
@@ -78,6 +77,15 @@ async def serve(
         finally:
             for handler in {id(each): each for each in known.values() if isinstance(each, Handler)}.values():
                 await handler.close()
+
+
+@contextmanager
+def _explaining(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        message = f"cannot use the folder of the logs: {error.strerror}"
+        raise file_error(str(folder), "E-FILE-01", message, "check the path and its permissions") from None
 
 
 async def _unless(event: asyncio.Event, work: Any) -> Any:
@@ -116,8 +124,9 @@ class _Node:
                 for seat, share in list(self._shares.items()):
                     share.tick()
                     if share.is_forgotten:
-                        await self._release(seat, keeps_logs=True)
+                        await self._release(seat)
             keeping.cancel()
+            await asyncio.wait([keeping])
             await lease.give_up()
         except CutOff:
             await self._let_calls_end(seconds)
@@ -126,7 +135,7 @@ class _Node:
             keeping.cancel()
             await self._bus.stop_listening(subscription)
             for seat in list(self._shares):
-                await self._release(seat, keeps_logs=True)
+                await self._release(seat)
 
     async def _let_calls_end(self, seconds: float) -> None:
         """Their answers are paid for, and a successor can deliver them."""
@@ -146,9 +155,9 @@ class _Node:
                 return self._description()
             case Order():
                 return self._obey(request)
-            case orders.Release(seat, keeps_logs):
+            case orders.Release(_, seat):
                 self._released.append(seat)
-                return self._release(seat, keeps_logs=keeps_logs)
+                return self._dismiss(request)
             case orders.Fetch(seat) if seat in self._shares:
                 return self._shares[seat].fetch(request)
             case orders.Collect(seat) if seat in self._shares:
@@ -167,8 +176,11 @@ class _Node:
         if order.seat in self._released:
             return None
         if order.seat not in self._shares:
-            if not order.job:
-                return Standing(self._token, self._drain.is_set(), lacks_job=True)
+            # Markers fence only within a folder. So an owner with another one must never take the seat.
+            if order.folder not in ("", self._logs.identity):
+                return Standing(self._token, problem=LOST_LOG)
+            if not (order.job and order.folder):
+                return Standing(self._token, lacks_job=True, folder=self._logs.identity)
             self._shares[order.seat] = Share(
                 self._bus, self._logs, self._token, self._handlers, order, self._fence
             )
@@ -178,35 +190,45 @@ class _Node:
             return None
         return share.standing(is_draining=self._drain.is_set())
 
-    async def _release(self, seat: Seat, *, keeps_logs: bool) -> Done:
+    async def _release(self, seat: Seat) -> None:
         if share := self._shares.pop(seat, None):
-            await share.close(keeps_logs=keeps_logs)
+            await share.close()
+
+    async def _dismiss(self, request: orders.Release) -> Done:
+        """The logs may be there without a share, if the node has just restarted."""
+        await self._release(request.seat)
+        if not request.keeps_logs:
+            self._remove_logs(request.run, log_name(request.seat))
         return Done()
 
     async def _recall(self, request: Recall) -> Recalled | None:
         earlier = [seat for seat, share in self._shares.items() if share.run == request.run]
+        under_way = sum(self._shares[seat].calls_under_way for seat in earlier)
         if request.then_forget:
             for seat in earlier:
-                await self._release(seat, keeps_logs=True)
-            for name in self._logs.names(request.run):
-                self._logs.remove(request.run, name)
+                await self._release(seat)
+            self._remove_logs(request.run)
             return Recalled([], 0)
-        ends: list[Ended] = []
         try:
-            for name in (name for name in self._logs.names(request.run) if name.endswith(CALLS)):
-                if (log := self._logs.open(request.run, name, may_be_new=False)) is not None:
-                    with log:
-                        said = (
-                            each
-                            for turn in log.turns()
-                            for packet in turn.packets
-                            for each in packet.messages
-                        )
-                        ends += (each for each in said if isinstance(each, Ended))
+            names = (name for name in self._logs.names(request.run) if name.endswith(CALLS))
+            return Recalled([each for name in names for each in self._ends_in(request.run, name)], under_way)
         except Fenced:
             self._fence()
             return None
-        return Recalled(ends, sum(self._shares[seat].calls_under_way for seat in earlier))
+        except InputError as error:
+            return Recalled([], 0, "; ".join(each.message for each in error.diagnostics))
+
+    def _ends_in(self, run: str, name: str) -> list[Ended]:
+        if (log := self._logs.open(run, name, may_be_new=False)) is None:
+            return []
+        with log:
+            packets = (packet for turn in log.turns() for packet in turn.packets)
+            return [each for packet in packets for each in packet.messages if isinstance(each, Ended)]
+
+    def _remove_logs(self, run: str, prefix: str = "") -> None:
+        for name in self._logs.names(run):
+            if name.startswith(prefix):
+                self._logs.remove(run, name)
 
     def _fence(self) -> None:
         self._is_fenced = True

@@ -17,21 +17,27 @@ from ainet_impl.cluster.wires.member import Member
 from ainet_impl.cluster.wires.messages import Packet
 from ainet_impl.runtime.handlers import Human
 from ainet_semantics.files import loader
-from ainet_semantics.files.diagnostics import InputError
+from ainet_semantics.files.diagnostics import InputError, listing
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.source import Source
 
 from ...durable.binding import Handlers, bind_those_known
 from .. import orders
 from ..bus import Bus
-from ..orders import Collect, Collected, Duty, Fetch, Job, Offer, Order, Page, Standing, member_subject
+from ..orders import Collect, Collected, Duty, Fetch, Job, Offer, Order, Page, Seat, Standing, member_subject
 from .tenancy import Tenancy
 
 T = TypeVar("T")
 
 CALLS = "calls"  # the end of the name of a performer's log
+LOST_LOG = "it has lost its log of this run"
+_LEAST_MEMORY = 5  # seconds for which a silent driver is remembered, however short its patience
 _LONGEST_REPLY = 0.2  # seconds that the reply to an order waits for sites to start
 _logger = logging.getLogger("ainet")
+
+
+def log_name(seat: Seat, member: str = "") -> str:
+    return f"{seat.net}-{seat.address}-{member}"
 
 
 class Share:
@@ -59,12 +65,13 @@ class Share:
         self._open_logs: dict[str, MemberLog] = {}
         self._calls: Member | None = None
         self._is_listening = asyncio.Event()
-        self._guarded(self._begin, handlers, order.has_begun)
+        self._guarded(self._begin, handlers, order)
 
     @property
     def is_forgotten(self) -> bool:
         """Its driver has given up by now, or died."""
-        return monotonic() > self._heard_at + 2 * self._job.patience and not self.calls_under_way
+        silence = monotonic() - self._heard_at
+        return silence > max(2 * self._job.patience, _LEAST_MEMORY) and not self.calls_under_way
 
     @property
     def calls_under_way(self) -> int:
@@ -80,7 +87,12 @@ class Share:
 
     def standing(self, *, is_draining: bool) -> Standing:
         return Standing(
-            self._token, is_draining, False, self.offers, self.running, self._makes_calls, self.problem
+            self._token,
+            is_draining,
+            offers=self.offers,
+            running=self.running,
+            makes_calls=self._makes_calls,
+            problem=self.problem,
         )
 
     def summary(self) -> orders.Share:
@@ -128,29 +140,28 @@ class Share:
         for tenancy in self._tenancies.values():
             tenancy.tick()
 
-    async def close(self, *, keeps_logs: bool) -> None:
+    async def close(self) -> None:
         tasks = [*self._tasks.values(), *self.performer.abandon()]
         for task in self._tasks.values():
             task.cancel()
-        for name, log in list(self._open_logs.items()):
-            if keeps_logs:
-                log.close()
-            else:
-                self._remove_log(name)
+        for log in self._open_logs.values():
+            log.close()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _begin(self, handlers: Handlers, has_begun: bool) -> None:
+    def _begin(self, handlers: Handlers, order: Order) -> None:
         self._program = loader.load(Source("<the run's program>", self._job.program))
         self._locations = locations(self._program)
         bindings = bind_those_known(
             self._program, {op: handlers[op] for op in self._job.ops if op in handlers}
         )
+        if missing := [op for op in order.ops if op not in bindings]:
+            raise Cutoff(f"it no longer has a handler for {listing(missing)}")
         self.offers = {
             op: Offer(each.handler.concurrency, isinstance(each.handler, Human))
             for op, each in bindings.items()
         }
         self.performer = Performer(bindings)
-        log = self._open_log(CALLS, may_be_new=not has_begun)
+        log = self._open_log(CALLS, may_be_new=not order.has_begun)
         self._calls = Member(self.seat.net, self.seat.address, self.performer, log, self._send)
         self._calls.channels.epoch = 0, self._token
         self._spawn(None, self._make_calls(self._calls))
@@ -183,18 +194,15 @@ class Share:
         self._bus.send(member_subject(packet.net, packet.wire[1]), packet)
 
     def _open_log(self, name: str, *, may_be_new: bool) -> MemberLog:
-        log = self._logs.open(self.run, self._log_name(name), may_be_new=may_be_new)
+        log = self._logs.open(self.run, log_name(self.seat, name), may_be_new=may_be_new)
         if log is None:
-            raise Cutoff("it has lost its log of this run")
+            raise Cutoff(LOST_LOG)
         self._open_logs[name] = log
         return log
 
     def _remove_log(self, name: str) -> None:
         self._open_logs.pop(name).close()
-        self._logs.remove(self.run, self._log_name(name))
-
-    def _log_name(self, name: str) -> str:
-        return f"{self.seat.net}-{self.seat.address}-{name}"
+        self._logs.remove(self.run, log_name(self.seat, name))
 
     def _spawn(self, key: tuple[int, int] | None, work: Coroutine[Any, Any, None]) -> None:
         task = self._tasks[key] = asyncio.create_task(work)

@@ -107,9 +107,6 @@ class Channels:
         for channel in self._channels.values():
             channel.resend_at, channel.owes_ack = 0, True
 
-    def forget(self, address: str) -> None:
-        self._channels.pop(address, None)
-
     def counts(self) -> tuple[dict[str, int], dict[str, int]]:
         channels = self._channels.items()
         return (

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 
 from ainet_semantics.files import disk
+from ainet_semantics.files.diagnostics import file_error
 
 from ...runtime.chain import DATABASE, Chain, make_folder
 from ...runtime.store import sync_folder
@@ -31,12 +34,13 @@ class Fenced(Exception):
 
 class MemberLog(Chain):
     APPLICATION, VERSION = int.from_bytes(b"AINM"), 1
+    _SALT = os.urandom(16)  # one for all, as deriving a key for each log would hold up the node
 
     def __init__(self, path: Path, marker: Path, *, is_new: bool = False) -> None:
         super().__init__(str(path), is_new=is_new)
         self._marker = marker
         if is_new:
-            with self._beginning():
+            with self._beginning(salt=self._SALT):
                 pass
         for _ in self._checked_bodies():
             pass
@@ -93,11 +97,17 @@ class Logs:
     each write. So a write is either in the copy, or nothing ever follows from it.
     """
 
-    def __init__(self, folder: Path) -> None:
+    identity: str  # of the folder, once it is taken over
+
+    def __init__(self, folder: Path, node: str) -> None:
         self._folder, self._markers, self._token = folder, folder / "owners", 0
+        self._prefix = f"folder.{sha256(node.encode()).hexdigest()[:16]}."
         folder.parent.mkdir(parents=True, exist_ok=True)
         folder.mkdir(0o700, exist_ok=True)
         disk.make_folder(self._markers)
+        if not all(each.startswith(self._prefix) for each in self._identities()):
+            message = "this folder holds the logs of a node of another name"
+            raise file_error(str(folder), "E-FILE-01", message, "give each node its own --logs")
 
     def latest_token(self) -> int:
         return max(_numbers_in(self._markers), default=0)
@@ -109,6 +119,9 @@ class Logs:
             raise Fenced
         for earlier in _numbers_in(self._markers) - {token}:
             (self._markers / str(earlier)).unlink(missing_ok=True)
+        if not self._identities():
+            (self._markers / f"{self._prefix}{os.urandom(12).hex()}").touch()
+        self.identity = min(self._identities())
         sync_folder(self._markers)
 
     def open(self, run: str, name: str, *, may_be_new: bool) -> MemberLog | None:
@@ -142,6 +155,9 @@ class Logs:
             shutil.rmtree(self._folder / run / name, ignore_errors=True)
             if not self.names(run):
                 shutil.rmtree(self._folder / run, ignore_errors=True)
+
+    def _identities(self) -> list[str]:
+        return [path.name for path in self._markers.glob("folder.*")]
 
     @property
     def _marker(self) -> Path:
