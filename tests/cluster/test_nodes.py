@@ -14,7 +14,7 @@ import ainet
 from ainet.cluster.bus import connected
 from ainet.cluster.orders import member_subject, node_subject
 from ainet.testing import families
-from ainet.testing.build import call, cell, program
+from ainet.testing.build import call, case, cell, program, rule
 
 ECHO = """
 effect Echo { input Any  output Any  cost { usd: 1 } }
@@ -249,6 +249,22 @@ async def test_a_call_that_outlasts_the_patience_of_a_resumed_run_goes_on_and_is
 
 
 @on_cluster
+@given(nodes=["main"])
+async def test_a_node_that_was_given_up_on_finishes_its_call(cluster):
+    gate = cluster.folder / "gate"
+    run = start(cluster, echo(), inputs={"given": {"until": str(gate)}}, patience=1.5)
+    await cluster.until_deeds(1)
+    cluster.processes["main"].send_signal(signal.SIGSTOP)
+    stopped = await run
+    cluster.processes["main"].send_signal(signal.SIGCONT)
+    while (await asyncio.to_thread(ainet.nodes, cluster.url))[0].shares[0].locations:
+        pass
+    gate.touch()
+    assert (stopped.status, (await ainet.aresume(stopped.log)).status) == ("incomplete", "done")
+    assert len(cluster.deeds) == 1
+
+
+@on_cluster
 async def test_cells_with_no_location_are_spread_and_the_result_is_the_same(cluster):
     loaded = ainet.load(families.fan_out(12))
     crossings = {}
@@ -270,6 +286,11 @@ async def test_a_bound_stops_a_site(cluster):
     assert result.status == "incomplete"
     assert "bound of 20 interactions" in result.explanation[0]
     assert not result.questions
+
+    again = rule("A", "B", case(cell("A y"), cell("B y")))
+    endless = program(cell("A x"), cell("B x"), free="", agents=["A p", "B p"], rules=[again])
+    result = await asyncio.to_thread(ainet.run, endless, cluster=cluster.url, max_steps=10**6)
+    assert (result.status, result.interactions) == ("incomplete", 10**6)
 
 
 @on_cluster

@@ -57,7 +57,8 @@ async def recover_answers(
         replies = await asyncio.gather(
             *(bus.ask(node_subject(each), request, Recalled, _REPLY_SECONDS) for each in nodes)
         )
-        return {node: reply for node, reply in zip(nodes, replies, strict=True) if reply}
+        silence = Recalled([], 0, f"it has not answered for {_REPLY_SECONDS} s")
+        return {node: reply or silence for node, reply in zip(nodes, replies, strict=True)}
 
     run, batches, give_up_at = history.header.run, history.batches, monotonic() + patience
     recalled = await recall(Recall(run))

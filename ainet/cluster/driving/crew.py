@@ -53,7 +53,7 @@ class Hand:
     is_draining: bool = False
     is_lost: bool = False
     is_waited_for: bool = False
-    heard_at: float = field(default_factory=monotonic)
+    silent_since: float | None = None  # from the first order that went unanswered
     poke: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -209,7 +209,7 @@ class Crew:
             lacks_job = False  # it may take longer to arrive than a reply is waited for
             standing = await self._bus.ask(node_subject(hand.seat.node), order, Standing, _REPLY_SECONDS)
             if standing and standing.token >= hand.token:
-                hand.heard_at, hand.is_waited_for = monotonic(), False
+                hand.silent_since, hand.is_waited_for = None, False
                 hand.token, hand.folder = standing.token, hand.folder or standing.folder
                 if lacks_job := standing.lacks_job:
                     continue
@@ -240,7 +240,9 @@ class Crew:
                 self._posts[site] = hand, structs.replace(duty, source=None, has_begun=True)
 
     def _mind_silence(self, hand: Hand) -> str:
-        node, seconds = quote(hand.seat.node), monotonic() - hand.heard_at
+        """Not since its last answer: it may be this process that has stood still."""
+        hand.silent_since = hand.silent_since or monotonic()
+        node, seconds = quote(hand.seat.node), monotonic() - hand.silent_since
         what = f"the node {node}" if self._bus.is_connected else f"the server at {self._bus.url}"
         if seconds > self._job.patience:
             return f"{what} has not answered for {self._job.patience:g} s"

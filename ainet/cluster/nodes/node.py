@@ -196,6 +196,10 @@ class _Node:
 
     async def _dismiss(self, request: orders.Release) -> Done:
         """The logs may be there without a share, if the node has just restarted."""
+        share = self._shares.get(request.seat)
+        if share and share.calls_under_way and request.keeps_logs:
+            share.keep_only_calls()  # they are paid for, and the run can fetch their answers when it is resumed
+            return Done()
         await self._release(request.seat)
         if not request.keeps_logs:
             self._remove_logs(request.run, log_name(request.seat))
@@ -215,6 +219,8 @@ class _Node:
         except Fenced:
             self._fence()
             return None
+        except OSError as error:
+            return Recalled([], 0, f"cannot read its logs: {error.strerror}")
         except InputError as error:
             return Recalled([], 0, "; ".join(each.message for each in error.diagnostics))
 

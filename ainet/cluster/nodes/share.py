@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from time import monotonic
@@ -38,6 +39,10 @@ _logger = logging.getLogger("ainet")
 
 def log_name(seat: Seat, member: str = "") -> str:
     return f"{seat.net}-{seat.address}-{member}"
+
+
+def _site_log(key: tuple[int, int]) -> str:
+    return f"{key[0]}-{key[1]}"
 
 
 class Share:
@@ -106,9 +111,7 @@ class Share:
         self._serial = order.serial
         duties = {(duty.site, duty.moves): duty for duty in order.duties}
         for key in self._tenancies.keys() - duties.keys():
-            del self._tenancies[key]
-            self._tasks.pop(key).cancel()
-            self._remove_log("-".join(map(str, key)))
+            self._evict(key)
         for key in duties.keys() - self._tenancies.keys():
             self._guarded(self._take_in, duties[key])
         starting = [
@@ -139,6 +142,12 @@ class Share:
             self._calls.resend()
         for tenancy in self._tenancies.values():
             tenancy.tick()
+
+    def keep_only_calls(self) -> None:
+        """It is forgotten as soon as they have ended."""
+        self._heard_at = -math.inf
+        for key in list(self._tenancies):
+            self._evict(key)
 
     async def close(self) -> None:
         tasks = [*self._tasks.values(), *self.performer.abandon()]
@@ -180,7 +189,7 @@ class Share:
 
     def _take_in(self, duty: Duty) -> None:
         job, key = self._job, (duty.site, duty.moves)
-        log = self._open_log("-".join(map(str, key)), may_be_new=not duty.has_begun)
+        log = self._open_log(_site_log(key), may_be_new=not duty.has_begun)
         bounds: dict[str, Any] = {
             "max_steps": job.max_steps,
             "max_cells": job.max_cells,
@@ -200,7 +209,10 @@ class Share:
         self._open_logs[name] = log
         return log
 
-    def _remove_log(self, name: str) -> None:
+    def _evict(self, key: tuple[int, int]) -> None:
+        del self._tenancies[key]
+        self._tasks.pop(key).cancel()
+        name = _site_log(key)
         self._open_logs.pop(name).close()
         self._logs.remove(self.run, log_name(self.seat, name))
 

@@ -10,6 +10,7 @@ from ainet_impl.cluster.sites.site import Site
 from ainet_impl.cluster.wires.logs import MemberLog, Turn
 from ainet_impl.cluster.wires.member import Member
 from ainet_impl.cluster.wires.messages import HUB, Packet, Status
+from ainet_semantics.ir.limits import Cutoff
 
 from ..bus import Bus
 from ..orders import Duty, Fetch, Page, member_subject, node_subject
@@ -56,6 +57,9 @@ class Tenancy:
                 await self._copy_from_source()
             self.is_running.set()
             await self.member.run(self._report_soon)
+        except Cutoff:
+            self._report()  # how far it has come
+            raise
         finally:
             self.is_running.clear()
             await self._bus.stop_listening(subscription)
