@@ -198,7 +198,7 @@ class _Node:
         """The logs may be there without a share, if the node has just restarted."""
         share = self._shares.get(request.seat)
         if share and share.calls_under_way and request.keeps_logs:
-            share.keep_only_calls()  # they are paid for, and the run can fetch their answers when it is resumed
+            share.keep_only_calls()  # they are paid for, and a resumed run fetches their answers
             return Done()
         await self._release(request.seat)
         if not request.keeps_logs:
