@@ -22,7 +22,7 @@ from .orders import Description, Moved, cluster_error
 T = TypeVar("T")
 
 _REPLY_SECONDS = 2
-_FIRST_READ_SECONDS = 10
+_FIRST_READ_SECONDS = 10.0
 
 
 async def running_nodes(bus: Bus) -> dict[str, Description]:

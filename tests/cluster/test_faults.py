@@ -19,10 +19,30 @@ from ainet.testing.flows import flow
 ROUNDS, RUNS_AT_ONCE = 10, 10
 
 
-async def kill(cluster, chance):
-    node = chance.choice(NODES)
-    cluster.processes[node].kill()
-    await cluster.start_node(node)
+async def kill(cluster, chance, among=NODES):
+    node = chance.choice(among)
+    async with cluster.holding(node) as process:
+        process.kill()
+        await cluster.start_node(node)
+
+
+async def kill_during_calls(cluster, chance):
+    """Those of a relay whose calls may be sent again, and of one whose calls may not."""
+    (gate := cluster.folder / "gate closed").touch()
+    nodes = set()
+    for seed in (1, 3):
+        while not (found := nodes_holding_calls(cluster, seed)):
+            await asyncio.sleep(0.1)
+        nodes |= found
+    for node in sorted(nodes):
+        await kill(cluster, chance, [node])
+    gate.unlink()
+
+
+def nodes_holding_calls(cluster, seed):
+    keys = {row["idempotency_key"] for row in ainet.ledger(cluster.folder / f"{seed}.ainlog")}
+    held = (path.name.split() for path in cluster.folder.glob("held *"))
+    return {node for _, key, node in held if key in keys}
 
 
 async def restart_server(cluster, chance):
@@ -39,9 +59,9 @@ async def duplicate(cluster, chance):
 
 async def pause_owner(cluster, chance):
     node = chance.choice(NODES)
-    stale = cluster.processes[node]
-    stale.send_signal(signal.SIGSTOP)
-    await cluster.start_node(node)
+    async with cluster.holding(node) as stale:
+        stale.send_signal(signal.SIGSTOP)
+        await cluster.start_node(node)
     await asyncio.sleep(0.3 * chance.random())
     stale.send_signal(signal.SIGCONT)
     assert "has lost its lease" in (await stale.communicate())[1].decode()
@@ -49,31 +69,35 @@ async def pause_owner(cluster, chance):
 
 async def partition(cluster, chance):
     node = chance.choice(NODES)
-    cluster.proxies[node].is_cut = True
-    assert f"`{node}` is cut off" in (await cluster.processes[node].communicate())[1].decode()
-    cluster.proxies[node].heal()
-    await cluster.start_node(node)
+    async with cluster.holding(node) as process:
+        cluster.proxies[node].is_cut = True
+        assert f"`{node}` is cut off" in (await process.communicate())[1].decode()
+        cluster.proxies[node].heal()
+        await cluster.start_node(node)
+
+
+async def move(cluster, location, node):
+    await cluster.until_running(node)
+    moved = await asyncio.to_thread(ainet.migrate, cluster.url, location, node)
+    cluster.moved += len(moved)
 
 
 async def migrate(cluster, chance):
     for _ in range(3):
-        location, node = chance.sample(NODES, 2)
-        cluster.moved += len(await asyncio.to_thread(ainet.migrate, cluster.url, location, node))
+        await move(cluster, *chance.sample(NODES, 2))
 
 
 async def kill_during_migration(cluster, chance):
     location, node = chance.sample(NODES, 2)
-    moving = asyncio.create_task(asyncio.to_thread(ainet.migrate, cluster.url, location, node))
+    moving = asyncio.create_task(move(cluster, location, node))
     while not any(cluster.folder.glob(f"{node}/*/*-1")) and not moving.done():
         await asyncio.sleep(0.001)
-    victim = chance.choice([location, node])
-    cluster.processes[victim].kill()
-    await cluster.start_node(victim)
-    cluster.moved += len(await moving)
+    await kill(cluster, chance, [location, node])
+    await moving
 
 
 FAULTS = [
-    [kill, kill],
+    [kill_during_calls, kill],
     [restart_server, kill],
     [duplicate, migrate],
     [pause_owner],
@@ -151,12 +175,15 @@ def test_a_hundred_runs(tmp_path):
         async with running(tmp_path, seconds=300) as cluster:
             cluster.proxies["driver"] = await Proxy(cluster.port, "driver").start()
             cluster.moved, cluster.started, cluster.is_whole = 0, set(), asyncio.Event()
+            cluster.managers = [asyncio.create_task(cluster.revive(node)) for node in NODES]
             for number in range(ROUNDS):
                 chance, seeds = (
                     random.Random(number),
                     range(number * RUNS_AT_ONCE, (number + 1) * RUNS_AT_ONCE),
                 )
                 cluster.is_whole.clear()
+                for node in NODES:
+                    await cluster.until_running(node)
                 runs = asyncio.gather(*(run_to_its_end(cluster, seed, counts) for seed in seeds))
                 while not cluster.started.issuperset(seeds):
                     assert not runs.done(), runs.result()
@@ -165,9 +192,7 @@ def test_a_hundred_runs(tmp_path):
                 for fault in FAULTS[number]:
                     await fault(cluster, chance)
                 cluster.is_whole.set()
-                while (await asyncio.wait([runs], timeout=0.1))[1]:
-                    await cluster.revive()
-                ended.extend(runs.result())
+                ended.extend(await runs)
             return cluster
 
     for seed in range(ROUNDS * RUNS_AT_ONCE):

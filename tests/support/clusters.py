@@ -9,6 +9,7 @@ import os
 import random
 import socket
 import sys
+from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from signal import SIGKILL
@@ -92,6 +93,10 @@ class Service(ainet.Handler):
     async def __call__(self, request):
         with open(self.deeds, "a") as file:
             file.write(json.dumps([self.node, request.op, request.job, request.key]) + "\n")
+        if (gate := self.deeds.with_name("gate closed")).exists():
+            self.deeds.with_name(f"held {request.key} {self.node}").touch()
+            while gate.exists():
+                await asyncio.sleep(0.02)
         if request.op == "Echo":
             wishes = request.input if isinstance(request.input, dict) else {}
             await asyncio.sleep(float(wishes.get("seconds", 0)))
@@ -168,7 +173,8 @@ class Proxy:
 class Cluster:
     def __init__(self, folder, settings=""):
         self.folder, self.deeds_file = folder, folder / "deeds"
-        self.processes, self.proxies, self.all = {}, {}, []
+        self.processes, self.proxies, self.all, self.managers = {}, {}, [], []
+        self._locks = defaultdict(asyncio.Lock)
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"nats://127.0.0.1:{self.port}"
@@ -215,16 +221,31 @@ class Cluster:
             await bus.leases.delete(name)
         await self.start_node(name, **{"lease": LONG_LEASE} | options)
 
-    async def revive(self):
-        """As a service manager would. On a busy machine, a restart of the server may outlast a lease."""
-        for name in [name for name, process in self.processes.items() if process.returncode is not None]:
-            await self.start_node(name)
+    @asynccontextmanager
+    async def holding(self, name):
+        """Its process, which is running, and which nothing else restarts meanwhile."""
+        async with self._locks[name]:
+            if self.processes[name].returncode is not None:
+                await self.start_node(name)
+            yield self.processes[name]
+
+    async def until_running(self, name):
+        async with self.holding(name):
+            pass
+
+    async def revive(self, name):
+        """As a service manager would. On a busy machine, any node may fail to renew its lease in time."""
+        while True:
+            await self.until_running(name)
+            await asyncio.sleep(0.1)
 
     async def until_deeds(self, count):
         while len(self.deeds) < count:
             await asyncio.sleep(0.005)
 
     async def stop(self):
+        for manager in self.managers:
+            manager.cancel()
         for process in self.all:
             with suppress(ProcessLookupError):
                 process.kill()
