@@ -195,11 +195,13 @@ def _document(
     agents.declare(unit, refusals)
     bodies = (case.body for rule in output.rules.values() for case in rule.cases)
     cells = {cell.agent for cell in initial.cells} | {cell.agent for body in bodies for cell in body.cells}
+    types = {name: str(written) for name, written in symbols.types.items()}
     failures.forward(
         unit,
         failures_among(
             cells,
             [initial, *(each.agent for each in output.agents.values())],
+            types,
             has_effects=bool(symbols.effects),
         ),
     )
@@ -207,7 +209,7 @@ def _document(
     return document.Document(
         version=document.FORMAT_VERSION,
         service=bool(net and net.service),
-        types={name: str(written) for name, written in symbols.types.items()},
+        types=types,
         agents=assembly.agents(output),
         rules=assembly.rules(output),
         net=initial,

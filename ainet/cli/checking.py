@@ -123,7 +123,8 @@ def _summary(report: Report) -> Iterator[str]:
         if counts
         else "well typed; `ain explore` also looks for starved outputs and endless loops"
     )
-    yield f"deadlock: {report.deadlock}" + (f" absent {_PROOFS[report.proof]}" if report.proof else "")
+    if report.deadlock != "unknown" or not report.errors:
+        yield f"deadlock: {report.deadlock}" + (f" absent {_PROOFS[report.proof]}" if report.proof else "")
     for package, ops in report.effects_by_package.items():
         yield f"effects of {package}: {listing(ops)}"
     if report.effects and not report.effects_by_package:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tomllib
+import unicodedata
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -73,6 +74,12 @@ def parse(source: Source) -> dict[str, Any]:
         offset = sum(len(text) + 1 for text in source.text.split("\n")[: line - 1]) + column - 1
         message = "this is not TOML" + (f": {cause}" if where else "")
         fix = 'write `key = "text"` under a heading such as `[package]`'
+        if (found := source.text[offset : offset + 1]) and not found.isascii():
+            name = unicodedata.name(found, "an unknown character").lower()
+            message, fix = (
+                f"this is not TOML: here is U+{ord(found):04X}, {name}",
+                "use plain spaces, quotes and signs",
+            )
         raise InputError(diagnose(source, [Span(offset, offset + 1)], "E-PROJECT-01", message, fix)) from None
 
 

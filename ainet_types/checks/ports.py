@@ -153,7 +153,7 @@ class _Wording:
         for listener, sender in ((one, other), (other, one)):
             if not isinstance(listener, Contract) or listener.inward or listener.port or listener.trail:
                 continue
-            if listener.holder and self._declaration(listener)[1].startswith("?Message<"):
+            if listener.holder and "".join(self._declaration(listener)[1].split()).startswith("?Message<"):
                 name = listener.holder.name
                 self._flow.findings.add(
                     "E-STATE-01",

@@ -75,7 +75,10 @@ def failures_of(document: Document) -> set[str]:
         cell.agent for cells in (document.net.cells, *(body.cells for body in bodies)) for cell in cells
     }
     return failures_among(
-        written, [*document.agents.values(), document.net], has_effects=bool(document.effects)
+        written,
+        [*document.agents.values(), document.net],
+        document.types or {},
+        has_effects=bool(document.effects),
     )
 
 
@@ -88,9 +91,14 @@ def _passes_failure_on(rule: Rule) -> bool:
     )
 
 
-def failures_among(written: Set[str], holders: Iterable[Agent | Net], *, has_effects: bool) -> set[str]:
+def failures_among(
+    written: Set[str], holders: Iterable[Agent | Net], types: Mapping[str, str], *, has_effects: bool
+) -> set[str]:
     """`written` are the agents of the program's cells. A port whose type names Cancel may bring one too."""
-    if any(re.search(rf"\b{CANCEL.name}\b", port) for each in holders for port in each.port_types.values()):
+    texts, unread = [port for each in holders for port in each.port_types.values()], dict(types)
+    for text in texts:
+        texts += [unread.pop(word) for word in re.findall(r"\w+", text) if word in unread]
+    if any(re.search(rf"\b{CANCEL.name}\b", text) for text in texts):
         written = written | {CANCEL.name}
     failures = {ERROR.name, CANCELLED.name} & set(written)
     if has_effects:

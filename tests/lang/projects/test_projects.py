@@ -68,6 +68,13 @@ def test_files_as_windows_saves_them_mean_the_same(project):
     assert ainet.run("app", simulate=True).terms() == {"result": "Result(42)"}
 
 
+@pytest.mark.parametrize(("plain", "pasted"), [(" ", "\u00a0"), ('"', "\u201c")])
+def test_a_pasted_character_in_the_manifest_is_named(project, plain, pasted):
+    project(**FILES | {"app/ainet.toml": MANIFEST.replace(plain, pasted, 1)})
+    with pytest.raises(ainet.InputError, match=f"U\\+{ord(pasted):04X}"):
+        ainet.load("app")
+
+
 @pytest.mark.parametrize(
     ("name", "text", "code", "line"),
     [

@@ -1,7 +1,7 @@
 import pytest
 
 import ainet
-from ainet.testing.build import case, cell, program, rule, var
+from ainet.testing.build import case, cell, program, request, rule, var
 from ainet_types.checking import check_types
 from ainet_types.solver import Solver
 
@@ -61,3 +61,11 @@ def test_a_message_without_a_rule_is_seen_through_the_kernel(way):
     )
     assert ainet.explore(document).verdict == "stuck"
     assert codes(document) == ["E-STATE-01"]
+
+
+@pytest.mark.parametrize("written", ["?Cancel", "?Stop"])
+def test_a_cancel_may_come_under_another_name(written):
+    cells = [cell("Effect cap", op="call"), *request("cap", "result", 1, cancel="stop")]
+    document = program(*cells, free="result stop") | {"types": {"Stop": "Halt", "Halt": "Cancel"}}
+    document["net"]["port_types"] = {"stop": written}
+    assert not ainet.check(document).errors
