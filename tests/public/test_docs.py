@@ -123,6 +123,16 @@ def test_a_walkthrough_that_shows_other_output_fails(ain, shown, tmp_path, monke
         follow(page % shown, ain)
 
 
+@pytest.mark.parametrize("page", [*PAGES, EXAMPLES / "README.md"], ids=lambda page: page.name)
+def test_each_link_leads_somewhere(page):
+    prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", page.read_text("utf-8"))
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else []
+        assert anchor in ["", *(re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings)]
+
+
 def test_each_example_has_the_verdict_in_its_table():
     table = dict(re.findall(r"^\| `(\S+)` \| `(\w+)`", (EXAMPLES / "README.md").read_text("utf-8"), re.M))
     assert table == {path.name: ainet.explore(path).verdict for path in EXAMPLES.glob("*.json")}

@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Callable
 from time import monotonic
 
+from ainet_impl.cluster.placement import locations
 from ainet_impl.cluster.sites.site import Site
 from ainet_impl.cluster.wires.logs import MemberLog, Turn
 from ainet_impl.cluster.wires.member import Member
@@ -17,7 +18,8 @@ from ..orders import Duty, Fetch, Page, member_subject, node_subject
 
 _SHORT_TAIL = 16  # turns; with no more left to copy, the site is stopped and handed over
 _MOST_ROUNDS = 8  # of copying all there is, if the tail stays longer
-_STATUS_DELAY, _STATUS_INTERVAL = 0.003, 0.25  # seconds
+_STATUSES_A_SECOND = 1_000  # the most that the turns of all sites together send the hub
+_STATUS_INTERVAL = 0.25  # seconds, with no turn
 
 
 class Tenancy:
@@ -37,6 +39,7 @@ class Tenancy:
         self.member.channels.epoch = duty.moves, token
         self._bus, self._net, self._duty, self._log = bus, net, duty, log
         self._status_at = 0.0
+        self._status_delay = len(locations(site.program)) / _STATUSES_A_SECOND
         self._status_timer: asyncio.TimerHandle | None = None
 
     @property
@@ -100,7 +103,7 @@ class Tenancy:
     def _report_soon(self) -> None:
         """One status stands for a burst of turns."""
         if not self._status_timer:
-            self._status_timer = asyncio.get_running_loop().call_later(_STATUS_DELAY, self._report)
+            self._status_timer = asyncio.get_running_loop().call_later(self._status_delay, self._report)
 
     def _report(self) -> None:
         self._status_at, self._status_timer = monotonic(), None

@@ -80,6 +80,8 @@ def test_an_unknown_type_of_an_inner_flow_is_refused():
     assert codes(f"{inner} flow F {{ input x: Text  output o: Text  S(x) -> o }}") == ["E-TYPE-01"]
 
 
-@pytest.mark.parametrize("group", ["join // both\n { a, b }", "race // either\n { a  b }"])
+@pytest.mark.parametrize(
+    "group", ["join // both\n { a, b }", "race // either\n { Pay.call(a)  Pay.call(b) }"]
+)
 def test_a_comment_may_stand_before_the_brace_of_a_group(group):
     assert verdict(f"stage a = 1  stage b = 2  {group} -> o") == "ok"

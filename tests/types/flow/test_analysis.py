@@ -67,5 +67,5 @@ def test_a_message_without_a_rule_is_seen_through_the_kernel(way):
 def test_a_cancel_may_come_under_another_name(written):
     cells = [cell("Effect cap", op="call"), *request("cap", "result", 1, cancel="stop")]
     document = program(*cells, free="result stop") | {"types": {"Stop": "Halt", "Halt": "Cancel"}}
-    document["net"]["port_types"] = {"stop": written}
+    document["net"] |= {"port_types": {"stop": written}, "budget": {"unbounded": True}}
     assert not ainet.check(document).errors
