@@ -232,10 +232,10 @@ async def connected(url: str, environment: Mapping[str, str] = os.environ) -> As
                 **_credentials(environment),
             )
         except (*FAILURES, ValueError) as error:
-            cause = problems[0] if problems else error
+            cause = _cause(problems[0] if problems else error)
             raise cluster_error(
                 "E-CLUSTER-01",
-                f"cannot connect to {shown}: {str(cause) or type(cause).__name__}",
+                f"cannot connect to {shown}: {cause}",
                 "check the address, that `nats-server` runs there, and the NATS_* variables",
             ) from None
         client.options["max_reconnect_attempts"] = -1

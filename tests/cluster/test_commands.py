@@ -224,7 +224,7 @@ def test_a_node_with_a_password_and_certificates(saved, tmp_path):
             status, output = await ain(
                 "cluster", "nodes", "--cluster", url.replace("ada", "bob"), **certificates
             )
-            assert (status, "Authorization Violation" in output) == (2, True), output
+            assert (status, "has refused the login" in output) == (2, True), output
             status, output = await ain("cluster", "nodes", "--cluster", url)
             assert (status, "certificate verify failed" in output) == (2, True), output
 
