@@ -26,7 +26,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
         return None
     from ainet.tooling.discovery import is_program_file
 
-    if not is_program_file(str(file_path)):
+    is_named = any(file_path.match(each) for each in patterns if set(each).isdisjoint("*?["))
+    if not (is_named or is_program_file(str(file_path))):
         return None
     from ainet.cli.tooling.collecting import ProgramFile
 

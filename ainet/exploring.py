@@ -18,6 +18,7 @@ from ainet_semantics.explorer.results import Exploration
 from ainet_semantics.explorer.search.watchdog import Bounds, Progress, Watchdog
 from ainet_semantics.explorer.traces import NotEnabled, Trace, start_of
 from ainet_semantics.files import disk, json_text
+from ainet_semantics.files.diagnostics import listing
 from ainet_semantics.files.disk import FilePath
 from ainet_semantics.ir.formulas import Property, conditions_in
 from ainet_semantics.ir.program import Program
@@ -76,7 +77,12 @@ def explore(
             if random is None
             else Simulation(start, question, watchdog).explore(random, seed, crew)
         )
-        return structs.replace(found, workers=crew.workers_used) if crew else found
+        found = structs.replace(found, workers=crew.workers_used) if crew else found
+    partial = [op for op, effect in loaded.document.effects.items() if effect.partial]
+    if found.verdict == "ok" and partial:
+        why = f"the values that {listing(partial)} is tested for are too large, or too many, to try"
+        return structs.replace(found, verdict="incomplete", cutoff=why)
+    return found
 
 
 def requiring(
@@ -85,7 +91,7 @@ def requiring(
     """With outcomes for the values that these properties test for; and all its properties."""
     loaded = load(program)
     required = _required(loaded, require)
-    if conditions := conditions_in(required):
+    if conditions := conditions_in(required, loaded.document):
         loaded = loaded.implied_for(conditions)
     return loaded, (*loaded.properties, *required)
 

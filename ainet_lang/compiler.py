@@ -113,7 +113,7 @@ def _implying(
     refusals: Refusals,
 ) -> Program:
     """With the outcomes that its properties call for, and able to add those of later ones."""
-    stated = conditions_in(program.properties)  # only a program can read its properties
+    stated = conditions_in(program.properties, program.document)  # only a program can read its properties
 
     def implied_for(required: tuple[Expression, ...]) -> Program:
         source, found = copy(program.source), Refusals()

@@ -252,6 +252,14 @@ async def connected(url: str, environment: Mapping[str, str] = os.environ) -> As
         await bus.close()
 
 
+def _cause(error: BaseException) -> str:
+    """A server that refuses a login hangs up, and the client may notice that before it reads why."""
+    text = str(error) or type(error).__name__
+    if isinstance(error, BrokenPipeError | ConnectionResetError) or "Authorization Violation" in text:
+        return f"the server has refused the login, or hung up ({text})"
+    return text
+
+
 @contextmanager
 def heeding_cancellation() -> Iterator[None]:
     """The client uses `wait_for`, which in Python 3.11 swallows a cancellation that comes with the reply."""

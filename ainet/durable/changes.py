@@ -17,7 +17,7 @@ from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Path, Source
 
 _WIDTH = 60
-_NOT_RUN = ("meta", "outcomes", "at", "port_types", "data_types")
+_NOT_RUN = ("meta", "outcomes", "partial", "at", "port_types", "data_types")
 
 
 def recorded(log: str, header: Header) -> Program:

@@ -38,6 +38,7 @@ def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembl
     assembly.places |= {
         (*path, "outcomes", index): term.place for index, (_, term) in enumerate(effect.outcomes or ())
     }
+    omissions = tests.omissions
     has_default = is_input and len(outcomes) == 1 and outcomes[0].ok is not UNSET and not effect.may_hang
     if has_default or (is_input and effect.outcomes is None):
         outcomes = input_outcomes(op.removeprefix(document.INPUT_PREFIX), output, tests, outcomes)
@@ -66,6 +67,7 @@ def lower(unit: Unit, effect: EffectDeclaration, tests: Tests, assembly: Assembl
         effect.undoes.name if effect.undoes else UNSET,
         effect.kind.name if effect.kind else "call",  # type: ignore[arg-type]
         has_default,
+        tests.omissions > omissions,
         meta=assembly.locate(path, effect.name.place),
     )
 

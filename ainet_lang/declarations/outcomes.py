@@ -22,8 +22,9 @@ from . import thresholds
 
 MAX_OUTCOMES = 256
 OWN_REASONS = (DENIED, "Timeout", "Stopped: ")  # the kernel and the library give these
-_LONGEST_LIST = 100
+_LONGEST_LIST, _LONGEST_TEXT = 1_001, 100_001  # one past the longest that a test may name
 _MOST_SETTINGS = 16
+_MOST_SCALINGS = 2
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _ARITHMETIC = {"+", "-", "*", "div", "mod"}
 _CONNECTIVES = ("and", "or", "not")
@@ -50,6 +51,8 @@ class Tests:
         self._comparisons: defaultdict[str, list[tuple[Expression, Expression]]] = defaultdict(list)
         self._equalled: defaultdict[str, list[str]] = defaultdict(list)
         self._tested: set[str] = set()
+        self._scaled: defaultdict[str, list[tuple[str, Expression]]] = defaultdict(list)  # into what, and how
+        self.omissions = 0  # of values that a test calls for
         for rule in rules:
             for case in rule.cases:
                 self._scan_body(case.when, case.cells, rule.left.agent in library_agents)
@@ -66,7 +69,8 @@ class Tests:
                 self._assign(field, expression)
                 self._scan(expression)
 
-    def constants(self, field: str) -> list[Expression]:
+    def constants(self, field: str, passed: frozenset[str] = frozenset()) -> list[Expression]:
+        """`passed` are the fields that it was reached through by arithmetic, which may go round a loop."""
         fields = _closure([field.removeprefix(_LENGTH)], self._next)
         if field.startswith(_LENGTH):
             fields = sorted(
@@ -79,8 +83,16 @@ class Tests:
         turns = (self._turns(tested, *sides) for tested in fields for sides in self._comparisons[tested])
         return [
             *itertools.chain(*turns),
+            *(each for source in fields for each in self._before_scaling(source, passed)),
             *(each for source in equals if source != _WHOLE for each in self._given[source]),
         ]
+
+    def _before_scaling(self, source: str, passed: frozenset[str]) -> Iterator[Number]:
+        """The values that arithmetic turns into those which a later field is compared with."""
+        for target, expression in self._scaled[source] if len(passed) < _MOST_SCALINGS else ():
+            later = [] if target in passed else self.constants(target, passed | {target})
+            for constant in dict.fromkeys(each for each in later if type(each) in (int, Decimal)):
+                yield from thresholds.roots({"-": [expression, constant]}, source, {}, _fields)
 
     def _turns(self, field: str, side: Expression, other: Expression) -> list[Expression]:
         """The values of the field at which the comparison may turn, for the values that the rest may have."""
@@ -105,6 +117,11 @@ class Tests:
             )
         return found
 
+    def lengths(self, field: str, longest: int) -> list[int]:
+        lengths = _around(self.constants(_LENGTH + field), NAT)
+        self.omissions += any(each > longest for each in lengths)
+        return [int(each) for each in lengths if each <= longest]
+
     def is_tested(self, field: str) -> bool:
         return not self._tested.isdisjoint(_closure([field], self._next))
 
@@ -112,6 +129,9 @@ class Tests:
         if type(expression) is dict and "record" in expression:
             return  # `_scan` assigns its fields
         self._given[field] += _constants(expression)
+        is_arithmetic = type(expression) is dict and _ARITHMETIC & expression.keys() and not self._in_library
+        if is_arithmetic and len(read := set(_fields(expression))) == 1 and field not in read:
+            self._scaled[read.pop()].append((field, expression))
         for source in _fields(expression):
             self._next[source].add(field)
             self._previous[field].add(source)
@@ -163,6 +183,7 @@ def input_outcomes(
         first, last = (_values(type_.item, f"{name}[{at}]", _WHOLE, tests, True)[-at] for at in (0, 1))
         implied.append(document.Outcome(ok=[first, last]))
     if defaults and not implied[1:]:
+        tests.omissions += not implied
         return list(defaults)
     return [*defaults, *(each for each in implied if each not in defaults)]
 
@@ -186,13 +207,8 @@ def _values(data: Data, path: str, field: str, tests: Tests, only_tested: bool) 
             field = TAG if tests.is_tested(TAG) else field
         case ListOf():
             items = _values(data.item, path, field, tests, only_tested)
-            lengths = _around(tests.constants(_LENGTH + field), NAT)
-            found = [
-                [item] * int(length)
-                for length in sorted({1, *lengths} - {0})
-                if length <= _LONGEST_LIST
-                for item in items
-            ]
+            lengths = sorted({1, *tests.lengths(field, _LONGEST_LIST)} - {0})
+            found = [[item] * length for length in lengths for item in items]
             found.append([])
             only_tested = False
         case _ if data in (BOOL, UNIT):
@@ -200,12 +216,8 @@ def _values(data: Data, path: str, field: str, tests: Tests, only_tested: bool) 
         case _ if data in NUMBERS:
             found = _around(tests.constants(field), data) or [1]
         case _:
-            found = [
-                f"<{path}>",
-                *dict.fromkeys(each for each in _texts(tests.constants(field)) if each not in OWN_REASONS),
-            ]
-            lengths = _around(tests.constants(_LENGTH + field), NAT)
-            found += ["x" * int(length) for length in lengths if length <= 100 * _LONGEST_LIST]
+            found = [f"<{path}>", *dict.fromkeys(_texts(tests.constants(field)))]
+            found += ["x" * length for length in tests.lengths(field, _LONGEST_TEXT)]
             if data.name == "Any":
                 found += _around(tests.constants(field), FLOAT) + [True, False] * tests.is_tested(field)
     if only_tested and not tests.is_tested(field) and len(found) > 1 and not isinstance(data, OneOf):

@@ -76,7 +76,10 @@ def check_size(name: str, size: int) -> None:
 
 
 def check_not_source(output: FilePath, source: Source) -> None:
-    """A slip of the hand must not overwrite the program."""
+    """A slip of the hand must not overwrite the program, nor any other source or handlers."""
+    if os.path.isfile(output) and os.fspath(output).lower().endswith((".ain", ".flow", ".toml")):
+        message = "the output would overwrite the program, or another file that you have written"
+        raise file_error(os.fspath(output), "E-FILE-01", message, "choose another path")
     for name in source.files:
         if os.path.exists(output) and os.path.exists(name) and os.path.samefile(output, name):
             message = "the output would overwrite the program"

@@ -72,6 +72,7 @@ class Effect(_Object, frozen=True):
     undoes: str | UnsetType = UNSET
     kind: Literal["call", "timer", "clock", "input"] = "call"
     optional: bool = False  # an input that a run need not be given: its first outcome is its default
+    partial: bool = False  # its outcomes leave out a value that is tested for, so exploring cannot say `ok`
 
 
 class Cell(_Object, frozen=True):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from msgspec import UNSET, Struct
 
+from .document import Document
 from .expressions import Expression
 from .values import Number
 
@@ -84,6 +86,28 @@ class Property(Struct, frozen=True):
     premises: tuple[tuple[str, Formula], ...] = ()  # as written; if one never occurs, it holds for nothing
 
 
-def conditions_in(properties: Iterable[Property]) -> tuple[Expression, ...]:
+def conditions_in(properties: Iterable[Property], document: Document) -> tuple[Expression, ...]:
+    """The comparisons on values that decide whether they hold."""
     atoms = (atom for each in properties for atom in each.atoms)
-    return tuple(each.where for each in atoms if isinstance(each, Event | Cells) and each.where is not True)
+    return tuple(condition for atom in atoms for condition in _conditions(atom, document))
+
+
+def _conditions(atom: Atom, document: Document) -> Iterator[Expression]:
+    if isinstance(atom, Event | Cells) and atom.where is not True:
+        yield atom.where
+    if isinstance(atom, Cells) and isinstance(atom.holding, str | int | Decimal):
+        yield {"==": [{"var": "value"}, atom.holding]}
+    limits = {}
+    if isinstance(atom, Reaches):
+        limits = {atom.counter: atom.bound}
+    elif isinstance(atom, Event) and atom.kind == "denied" and (budget := document.net.budget):
+        limits = {"usd": budget.usd, "tokens": budget.tokens}
+    for unit in ("usd", "tokens"):
+        prices = (getattr(each.cost, unit) for each in document.effects.values() if each.cost)
+        if limits.get(unit, UNSET) is not UNSET:
+            yield from ({"<=": [price, limits[unit]]} for price in prices if _is_computed(price))
+
+
+def _is_computed(price: Expression) -> bool:
+    """From the input's numbers or lengths. One that is chosen by `if` has only the values that it names."""
+    return isinstance(price, dict) and "if" not in price

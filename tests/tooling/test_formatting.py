@@ -11,6 +11,7 @@ import ainet
 from ainet.testing import flows
 from ainet.testing.chance import Seeded
 from ainet.tooling import formatting
+from ainet.tooling.discovery import is_program_file
 from ainet_lang.formatting.pieces import pieces_of
 from ainet_semantics.ir.source import Source
 
@@ -102,7 +103,10 @@ def test_an_else_may_stand_under_its_if_and_nowhere_else():
     assert ainet.format_text(hanging.replace(" else", "else")).endswith("\n  else => 0\n")
 
 
-@pytest.mark.parametrize("path", sorted(EXAMPLES.rglob("*.json")), ids=lambda path: path.name)
+NETS = [path for path in sorted(EXAMPLES.rglob("*.json")) if is_program_file(str(path))]
+
+
+@pytest.mark.parametrize("path", NETS, ids=lambda path: path.name)
 def test_a_net_has_one_layout(path):
     text = path.read_text("utf-8")
     formatted = ainet.format_text(json.dumps(json.loads(text), indent=7))

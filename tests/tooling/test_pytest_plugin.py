@@ -88,3 +88,22 @@ def test_a_file_overrides_the_shared_options(saved):
     assert "incomplete" in complaint_about(str(saved(PIPELINE)), ["--max-states", "2"])
     roomy = PIPELINE | {"meta": {"pytest": "--max-states 100000"}}
     assert complaint_about(str(saved(roomy)), ["--max-states", "2"]) is None
+
+
+@pytest.mark.parametrize(
+    ("source", "is_obeyed"),
+    [
+        ("net { 1 }  // pytest: --expect stuck", True),
+        ("/// pytest: --expect stuck\nnet { 1 }", True),
+        ('net { "// pytest: --expect stuck" }', False),
+        ("// see // pytest: --expect stuck\nnet { 1 }", False),
+    ],
+)
+def test_options_count_in_any_comment_that_starts_with_them(saved, source, is_obeyed):
+    assert bool(complaint_about(str(saved(source, "test_it.ain")), [])) == is_obeyed
+
+
+def test_a_library_with_options_for_exploring_does_not_pass_unexplored(saved):
+    assert "has no net" in complaint_about(
+        str(saved("// pytest: --require terminates\nlet a = 1", "lib.ain")), []
+    )

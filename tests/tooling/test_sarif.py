@@ -142,3 +142,22 @@ def test_the_log_never_takes_the_place_of_a_program(ain, saved):
     source, net = saved("net { 1 }", "a.ain"), saved("{", "broken")
     assert ain("check", "--sarif", source)[0] == ain("check", net, "--sarif", net)[0] == 2
     assert (source.read_text(), net.read_text()) == ("net { 1 }", "{")
+
+
+def test_a_hollow_ok_does_not_look_clean(sarif, saved):
+    source = """
+        effect Ask { input Nat  output Bool  outcomes { true } }
+        effect Pay { input Nat  output Nat }
+        flow F { output o: Nat  budget unbounded  if Ask.call(1) { 0 -> o } else { Pay.call(1) -> o } }"""
+    status, run = sarif("explore", saved(source, "f.flow"), "--require", "starts(Pay) leads to ended")
+    assert (status, [each["ruleId"] for each in run["results"]]) == (0, ["W-VACUOUS", "W-UNFIRED"])
+
+
+@pytest.mark.parametrize("victim", ["other.flow", "other.ain", "ainet.toml"])
+@pytest.mark.parametrize(
+    "command", ["explore {} --itf", "explore {} --aut", "trace view {} -o", "compile {} -o"]
+)
+def test_no_output_replaces_what_a_user_has_written(ain, saved, command, victim):
+    path = saved("mine", victim)
+    status, _, errors = ain(*(each.format(EXAMPLES / "lock-order.json") for each in command.split()), path)
+    assert (status, path.read_text(), "would overwrite" in errors) == (2, "mine", True)

@@ -57,6 +57,12 @@ class Log:
             self._add(found.verdict, lines, story.fault)["codeFlows"] = story.code_flows
         for each in failed:
             self._add_property(program, each)
+        for each in found.properties:
+            for premise in each.vacuous:
+                text = f"the property {quote(each.name)} holds only because {quote(premise)} never occurs"
+                self._add("W-VACUOUS", [text], top_of(self._file), level="warning")
+        for rule in dict.fromkeys(found.unfired_rules):
+            self._add("W-UNFIRED", [f"never fired: {rule}"], top_of(self._file), level="note")
         if found.verdict == "incomplete":
             self.add_incomplete(found.cutoff or "not every run was tried")
 

@@ -24,7 +24,9 @@ from ..checking import report_text
 from ..exploring import bound_options, explore_any, network_options
 from ..flows import schedules_text
 
-_DIRECTIVE = re.compile(r"^[ \t]*//[ \t]*pytest:(.*)", re.MULTILINE)
+_DIRECTIVE = re.compile(
+    r'"(?:[^"\\\n]|\\.)*"|//+[ \t]*pytest:(.*)|//.*'
+)  # texts and other comments are skipped
 _EXPECTABLE = ("ok", *(verdict for verdict in VERDICTS if verdict != "incomplete"))
 
 
@@ -64,7 +66,11 @@ def _judge(path: str, expected: str, options: dict[str, Any]) -> str | None:
         return report_text(report)
     loaded = read(path)
     is_library = not isinstance(loaded, Program) and not loaded.has_net
-    if is_library and expected == "ok" and not os.path.basename(path).startswith("test_"):
+    if (
+        is_library
+        and expected == "ok"
+        and not (os.path.basename(path).startswith("test_") or _written_options(path))
+    ):
         return None
     found, schedules = explore_any(checked(loaded), max_outcomes=reports.MOST_OUTCOMES, **options)
     if found.verdict == expected:
@@ -92,7 +98,7 @@ def _options(path: str, shared: Sequence[str]) -> dict[str, Any]:
 def _written_options(path: str) -> str:
     source = disk.read(path)
     if path.lower().endswith(SOURCE_ENDINGS):
-        return " ".join(_DIRECTIVE.findall(source.text))
+        return " ".join(filter(None, _DIRECTIVE.findall(source.text)))
     match json_text.parse(source):
         case {"meta": {"pytest": str(written)}}:
             return written

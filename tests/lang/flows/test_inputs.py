@@ -85,3 +85,33 @@ def test_an_unknown_type_of_an_inner_flow_is_refused():
 )
 def test_a_comment_may_stand_before_the_brace_of_a_group(group):
     assert verdict(f"stage a = 1  stage b = 2  {group} -> o") == "ok"
+
+
+@pytest.mark.parametrize(
+    ("given", "test", "expected"),
+    [
+        ('Text = "New"', 'x == "Denied"', "violation"),
+        ("Text", 'x == "Timeout"', "violation"),
+        ("List<Nat>", "len(x) > 1000", "violation"),
+        ("List<Nat>", "len(x) > 1001", "incomplete"),
+        ('Text = ""', "len(x) > 200000", "incomplete"),
+    ],
+)
+def test_no_tested_value_is_left_out_in_silence(given, test, expected):
+    items = f"input x: {given}  if {test} {{ Pay.call(1) -> o  retry: 2 }} else {{ 0 -> o }}"
+    assert verdict(items) == expected
+
+
+@pytest.mark.parametrize(
+    ("argument", "claim"),
+    [
+        ("x", "always spent.usd <= 1"),
+        ("x", "never denied(Buy)"),
+        ("x * 100", "never starts(Buy where input == 5000)"),
+        ("x", 'never exists(_ holding "secret")'),
+    ],
+)
+def test_prices_arithmetic_and_held_values_call_for_answers_too(argument, claim):
+    effect = "effect Buy { input Nat  output Text  cost { usd: input * 0.01 } }"
+    flow = f"flow F {{ input x: Nat = 5  output o: Text  budget {{ usd: 1000 }}  Buy.call({argument}) -> o }}"
+    assert ainet.explore(load(effect + flow), require=claim).verdict == "violation"
