@@ -123,6 +123,7 @@ async def aresume(
     **bounds: Any,
 ) -> RealRun:
     """Go on with a run. If its source has changed it is refused, unless `as_recorded`."""
+    _require_bounds(bounds)
     with Journal(os.fspath(log)) as journal:
         history = journal.take_over()
         header = history.header
@@ -163,10 +164,14 @@ async def go_on(
 def _venue_and_bounds(options: Mapping[str, Any]) -> tuple[Venue | None, dict[str, Any]]:
     venue = venue_of(**{name: value for name, value in options.items() if name in VENUE_OPTIONS})
     bounds = {name: value for name, value in options.items() if name not in VENUE_OPTIONS}
-    for name, least in _LEAST_BOUNDS.items():
-        if bounds.get(name) is not None:
-            require_at_least(least, **{name: bounds[name]})
+    _require_bounds(bounds)
     return venue, bounds
+
+
+def _require_bounds(options: Mapping[str, Any]) -> None:
+    for name, least in _LEAST_BOUNDS.items():
+        if options.get(name) is not None:
+            require_at_least(least, **{name: options[name]})
 
 
 def _bound(
