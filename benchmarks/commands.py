@@ -78,12 +78,12 @@ def rows() -> Iterator[tuple[str, str | None, Callable[[], Any] | None]]:
     handlers = {"Classify": _classify, "Lookup": _text, "Draft": _text}
     ainet.run("f.flow", log="real", handlers=handlers)
     ainet.run(program, simulate=True, log="trace.log", cluster="local", trace="trace.json")
-    bound = "--max-seconds 60"
+    bound = "--max-seconds 20"
     yield "compile", "compile f.flow", partial(ainet.load, "f.flow")
     yield "compile --optimise", "compile f.flow --optimise", partial(ainet.optimise, program)
     yield "check", "check f.flow", partial(ainet.check, program)
     yield "cost", "cost f.flow", partial(ainet.cost, "f.flow")
-    yield "explore", f"explore f.flow {bound}", partial(ainet.explore, program, max_seconds=60)
+    yield "explore", f"explore f.flow {bound}", partial(ainet.explore, program, max_seconds=20)
     yield "confluence", f"confluence f.flow {bound}", None
     yield "refine", f"refine f.flow f.flow {bound}", None
     yield "run --simulate", "run f.flow --simulate", partial(ainet.run, program, simulate=True)
