@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -32,7 +32,6 @@ class Channels:
 
     def __init__(self, net: str, address: str, now: Callable[[], float]) -> None:
         self.epoch = (0, 0)
-        self.dropped: Counter[str] = Counter()
         self._net, self._address, self._now = net, address, now
         self._channels: defaultdict[str, _Channel] = defaultdict(_Channel)
 
@@ -40,7 +39,6 @@ class Channels:
         """Whether it is new."""
         channel = self._channels[packet.wire[0]]
         if packet.epoch < channel.epoch:
-            self.dropped["fenced"] += 1
             return False
         if packet.epoch > channel.epoch:  # a new owner may have missed what its forerunner was sent
             channel.epoch, channel.wait = packet.epoch, FIRST_WAIT
@@ -49,7 +47,6 @@ class Channels:
         if not packet.seq:
             return False
         if packet.seq <= channel.received or packet.seq in channel.early:
-            self.dropped["duplicate"] += 1
             channel.owes_ack = True
             return False
         channel.early[packet.seq] = packet
