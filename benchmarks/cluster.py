@@ -123,7 +123,8 @@ def main() -> int:
         table.row("A run of one message, on running nodes", f"{1000 * overhead:.0f} ms")
         for wires, hops in ((1, 1_000), (1_000, 20), (10_000, 20)):
             rate = wires * hops / seconds(rallies(wires, hops), url, folder)
-            table.row(f"Remote messages: {hops:,} on each of {wires:,} wires", f"{rate:,.0f} a second")
+            where = f"each of {wires:,} wires" if wires > 1 else "one wire"
+            table.row(f"Remote messages: {hops:,} on {where}", f"{rate:,.0f} a second")
         for shape, calls in (("chain", 1_000), ("fan-out", 1_000), ("fan-out", 10_000)):
             rate = calls / seconds(program(shape, calls), url, folder)
             table.row(f"Calls that a node makes: a {shape} of {calls:,}", f"{rate:,.0f} a second")
