@@ -11,7 +11,7 @@ import click
 from ainet_impl.cluster.placement import PLACEMENTS
 from ainet_semantics.files.diagnostics import quote
 
-from ..cluster.venue import MAX_SECONDS
+from ..cluster.venue import LEASE_SECONDS, MAX_SECONDS
 from .terminal import PATH, Exit, json_option, print_json, print_lines
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -49,7 +49,7 @@ def cluster_options(command: F) -> F:
 @click.option("--config", type=PATH, help="Where its handlers are.")
 @click.option("--logs", type=PATH, help="The folder of its logs, if not in the user's state folder.")
 @click.option(
-    "--lease", type=_SECONDS, default=10.0, help="Seconds after which a silent node may be replaced."
+    "--lease", type=_SECONDS, default=LEASE_SECONDS, help="Seconds after which a silent node may be replaced."
 )
 def node(name: str, url: str, **options: Any) -> Exit:
     """Hold the location NAME, and make its calls. Ctrl-C or SIGTERM drains it."""

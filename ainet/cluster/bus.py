@@ -26,7 +26,9 @@ from nats.js import api
 from nats.js.kv import KeyValue
 from nats.js.object_store import ObjectStore
 
-from .orders import cluster_error
+from ainet_impl.cluster.wires.messages import Packet
+
+from .orders import cluster_error, member_subject
 from .venue import urls_in, without_credentials
 
 T = TypeVar("T")
@@ -102,6 +104,9 @@ class Bus:
         elif (digest := sha256(subject.encode() + body).digest()) not in self._uploading:
             self._uploading.add(digest)
             self._spawn(self._send_large(subject, body, digest))
+
+    def send_packet(self, packet: Packet) -> None:
+        self.send(member_subject(packet.net, packet.wire[1]), packet)
 
     async def ask(self, subject: str, request: msgspec.Struct, kind: type[T], seconds: float) -> T | None:
         """None if no reply comes in time."""

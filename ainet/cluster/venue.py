@@ -17,6 +17,7 @@ from ..arguments import require_among, require_positive, require_text, usage_err
 
 HERE = "none"
 PATIENCE = 60.0
+LEASE_SECONDS = 10.0
 MAX_LOCAL_NODES = 64
 MAX_SECONDS = 10**9
 OPTIONS = ("cluster", "place", "trace", "patience")

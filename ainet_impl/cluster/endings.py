@@ -11,6 +11,7 @@ from msgspec import Struct
 from ainet_semantics.ir import document
 from ainet_semantics.ir.program import Program
 
+from ..rules.kinds import agent_named
 from .placement import locations
 from .wires import messages
 
@@ -73,7 +74,7 @@ def merged_net(program: Program, endings: Sequence[Ending]) -> document.Net:
     cells = []
     for cell in (cell for ending in endings for cell in ending.cells):
         wires = [names.get(key) or names.setdefault(key, next(fresh)) for key in map(root, cell.wires)]
-        fields = messages.agent_named(program, (cell.agent, len(wires))).fields
+        fields = agent_named(program, (cell.agent, len(wires))).fields
         data = dict(zip(fields, messages.unpack(cell.data), strict=True))
         cells.append(document.Cell(cell.agent, tuple(wires), data))
     return document.Net(free=free, cells=tuple(cells), links=tuple(end for end in ends if end[0] != end[1]))

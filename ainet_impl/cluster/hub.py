@@ -22,6 +22,7 @@ from ..machine.accounts import Accounts
 from ..machine.cells import Cells, Waiter
 from ..machine.status import status_of
 from ..machine.waiting import Waiting
+from ..rules.kinds import agent_named
 from . import endings
 from .endings import Decided, Ending, TraceStep
 from .placement import locations
@@ -187,7 +188,7 @@ class Hub(Engine):
 
     def _arrive(self, message: messages.Arrived, site: int) -> None:
         if message.is_first:
-            agent = messages.agent_named(self.program, message.agent)
+            agent = agent_named(self.program, message.agent)
             self.cells.waiters[message.waiter] = Waiter(agent, site, message.waiter)
         if waiter := self.cells.waiters.get(message.waiter):
             waiter.arrived += [each for each in message.inputs if each not in waiter.arrived]

@@ -14,19 +14,17 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from ainet_semantics.ir.agents import Agent, built_in
 from ainet_semantics.ir.costs import Cost, Policy
 from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.values import from_json
 
+from ..rules.kinds import AgentName, agent_named, name_of
 from .accounts import Accounts
 from .cells import Cells, Waiter
 
-_Agent = tuple[str, int]  # a name, and a number of ports
-
 
 class _Waiter(Struct, array_like=True):
-    agent: _Agent
+    agent: AgentName
     node: int
     name: int
     arrived: list[int]
@@ -40,7 +38,7 @@ class _Waiter(Struct, array_like=True):
 class Snapshot(Struct):
     words: str
     cells: int
-    kinds: list[tuple[_Agent, bool]]  # and whether it has a node
+    kinds: list[tuple[AgentName, bool]]  # and whether it has a node
     values: list[tuple[int, Any]]
     waiters: list[_Waiter]
     policies: list[tuple[int, list[Any]]]
@@ -69,11 +67,11 @@ def take(cells: Cells, accounts: Accounts, stuck: list[tuple[int, int]]) -> Snap
     return Snapshot(
         b64encode(zlib.compress(cells.heap.words, 1)).decode(),
         cells.heap.cells,
-        [(_named(kind.agent), bool(kind.size)) for kind in cells.kinds.by_tag.values()],
+        [(name_of(kind.agent), bool(kind.size)) for kind in cells.kinds.by_tag.values()],
         cells.values.held(),
         [
             _Waiter(
-                _named(each.agent),
+                name_of(each.agent),
                 each.node,
                 each.name,
                 each.arrived,
@@ -96,18 +94,14 @@ def take(cells: Cells, accounts: Accounts, stuck: list[tuple[int, int]]) -> Snap
 
 def restore(snapshot: Snapshot, program: Program, cells: Cells, accounts: Accounts) -> None:
     """Into an engine that has not loaded its net."""
-
-    def agent(name: str, ports: int) -> Agent:
-        return built_in(name, ports) or program.agents[name]
-
     cells.heap.words[:] = array("q", zlib.decompress(b64decode(snapshot.words)))
     cells.heap.cells = snapshot.cells
     for named, has_node in snapshot.kinds:
-        (cells.kinds.widen if has_node else cells.kinds.of)(agent(*named))
+        (cells.kinds.widen if has_node else cells.kinds.of)(agent_named(program, named))
     cells.values.restore((word, from_json(value)) for word, value in snapshot.values)
     accounts.policies.update((scope, Policy(*policy)) for scope, policy in snapshot.policies)
     for each in snapshot.waiters:
-        waiter = Waiter(agent(*each.agent), each.node, each.name)
+        waiter = Waiter(agent_named(program, each.agent), each.node, each.name)
         waiter.arrived, waiter.erased, waiter.price = each.arrived, each.erased, Cost(*each.price)
         waiter.data, waiter.scopes = list(map(from_json, each.data)), from_json(each.scopes)
         waiter.deed = each.deed
@@ -125,7 +119,3 @@ def with_values(snapshot: Snapshot, change: Callable[[Any], Any]) -> Snapshot:
         values=[(word, change(value)) for word, value in snapshot.values],
         waiters=[structs.replace(each, data=list(map(change, each.data))) for each in snapshot.waiters],
     )
-
-
-def _named(agent: Agent) -> _Agent:
-    return agent.name, len(agent.ports)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from typing import TypeAlias
 
-from ainet_semantics.ir.agents import EFFECT, NARROW, REQUEST, SCOPE, Agent, join_of
+from ainet_semantics.ir.agents import EFFECT, NARROW, REQUEST, SCOPE, Agent, built_in, join_of
 from ainet_semantics.ir.limits import Cutoff
 from ainet_semantics.ir.program import Program
 
 from ..words import FIRST_KIND, NAME_FIELDS, TAG_MASK
+
+AgentName: TypeAlias = tuple[str, int]
+"""An agent as data: its name, and its number of ports."""
 
 
 class Kind:
@@ -57,6 +61,14 @@ class Kinds:
         kind = Kind(agent, tag, named=self._needs_name(agent) and not agent.waiter, boxed=boxed)
         self.by_tag[tag] = self._current[agent] = kind
         return kind
+
+
+def name_of(agent: Agent) -> AgentName:
+    return agent.name, len(agent.ports)
+
+
+def agent_named(program: Program, name: AgentName) -> Agent:
+    return built_in(*name) or program.agents[name[0]]
 
 
 def _agents_that_need_names(program: Program) -> set[Agent]:

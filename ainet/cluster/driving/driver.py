@@ -98,7 +98,7 @@ class Driver:
         while True:
             await asyncio.sleep(_TICK)
             for packet in self._channels.overdue():
-                self._bus.send(member_subject(packet.net, packet.wire[1]), packet)
+                self._bus.send_packet(packet)
             self.wake()
 
     def _tell(self, hand: Hand, message: messages.Message) -> None:
@@ -111,7 +111,7 @@ class Driver:
 
     def _transmit(self, packets: list[Packet]) -> None:
         for packet in packets:
-            self._bus.send(member_subject(packet.net, packet.wire[1]), self._channels.stamped(packet))
+            self._bus.send_packet(self._channels.stamped(packet))
 
     def _end(self, ended: Ended) -> None:
         if ended.job in self._calls:

@@ -22,11 +22,10 @@ from ...durable.binding import Handlers, known_handlers
 from .. import orders
 from ..bus import Bus, connected
 from ..orders import Description, Done, NodeRequest, Order, Recall, Recalled, Seat, Standing, cluster_error
-from ..venue import require_seconds
+from ..venue import LEASE_SECONDS, require_seconds
 from .lease import CutOff, Lease
 from .share import CALLS, LOST_LOG, Share, log_name
 
-LEASE_SECONDS = 10.0
 _TICK = 0.05  # seconds
 
 

@@ -171,7 +171,7 @@ class Share:
         }
         self.performer = Performer(bindings)
         log = self._open_log(CALLS, may_be_new=not order.has_begun)
-        self._calls = Member(self.seat.net, self.seat.address, self.performer, log, self._send)
+        self._calls = Member(self.seat.net, self.seat.address, self.performer, log, self._bus.send_packet)
         self._calls.channels.epoch = 0, self._token
         self._spawn(None, self._make_calls(self._calls))
 
@@ -196,11 +196,10 @@ class Share:
             "threads": job.threads,
         }
         site = Site(self._program, duty.site, is_traced=job.is_traced, **bounds)
-        self._tenancies[key] = Tenancy(self._bus, self.seat.net, duty, site, log, self._token, self._send)
+        self._tenancies[key] = Tenancy(
+            self._bus, self.seat.net, duty, site, log, self._token, self._bus.send_packet
+        )
         self._spawn(key, self._tenancies[key].stay())
-
-    def _send(self, packet: Packet) -> None:
-        self._bus.send(member_subject(packet.net, packet.wire[1]), packet)
 
     def _open_log(self, name: str, *, may_be_new: bool) -> MemberLog:
         log = self._logs.open(self.run, log_name(self.seat, name), may_be_new=may_be_new)

@@ -20,6 +20,7 @@ from ainet_semantics.ir.agents import CANCEL, DUP, EFFECT, ERA, NARROW, PENDING,
 from ainet_semantics.ir.program import Program
 
 from ...machine.cells import Cells
+from ...rules.kinds import agent_named, name_of
 from ...words import PORT, TAG_BITS, TAG_MASK, WAIT
 from ..wires import messages
 from ..wires.messages import Changed, Link, Outbox, Ref, Traveller, Travellers, Watching
@@ -163,7 +164,7 @@ class Border:
                     ports.append(self.export(far))
             kind = cells.kind(term)
             data = messages.pack(cells.values.decode_all(cells.fields(term, kind)[: kind.data]))
-            yield Traveller(messages.name_of(agent), cells.name(term, kind), data, ports, by is None)
+            yield Traveller(name_of(agent), cells.name(term, kind), data, ports, by is None)
         for term, _, _ in leaving:
             cells.drop(term, cells.kind(term))
 
@@ -171,7 +172,7 @@ class Border:
         cells = self._cells
         inner: dict[int, int] = {}
         for each in travellers:
-            agent, data = messages.agent_named(self._program, each.agent), messages.unpack(each.data)
+            agent, data = agent_named(self._program, each.agent), messages.unpack(each.data)
             kind = cells.kinds.of(agent)
             if len(data) != kind.data or len(each.ports) != len(agent.ports):
                 raise ValueError(f"a {agent.name} has come with the wrong fields or ports")
@@ -203,7 +204,7 @@ class Border:
         ).agent
 
     def _face(self, ref: Ref) -> Agent | None:
-        return ref.face and messages.agent_named(self._program, ref.face)
+        return ref.face and agent_named(self._program, ref.face)
 
     def _term(self, end: int | Ref, freed: list[int]) -> int:
         if not isinstance(end, Ref):

@@ -17,6 +17,7 @@ from ...machine.accounts import Accounts
 from ...machine.cells import Cells, Waiter
 from ...machine.readback import Readback
 from ...machine.waiting import Waiting
+from ...rules.kinds import name_of
 from ...words import PORT, TAG_BITS, TAG_MASK, WAIT
 from ..endings import Ending, Remnant, Step, free_wire, remote_wire
 from ..placement import locations
@@ -128,7 +129,7 @@ class Site(Engine):
                 data = messages.pack(waiter.data)
                 self.outbox[HUB].append(messages.Asking(waiter.name, data, list(waiter.scopes), name))
             else:
-                agent, is_first = messages.name_of(waiter.agent), waiter.name not in self._known
+                agent, is_first = name_of(waiter.agent), waiter.name not in self._known
                 self.outbox[HUB].append(
                     messages.Arrived(agent, waiter.name, sorted(waiter.arrived), is_first)
                 )

@@ -9,16 +9,16 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from ainet_semantics.files import json_text
-from ainet_semantics.ir.agents import Agent, built_in
+from ainet_semantics.ir.agents import Agent
 from ainet_semantics.ir.limits import MAX_LOGGED_NESTING, Cutoff
-from ainet_semantics.ir.program import Program
 from ainet_semantics.ir.source import Source
 from ainet_semantics.ir.values import Value, depth, from_json, to_json
+
+from ...rules.kinds import AgentName, name_of
 
 HUB = "hub"
 """An address. That of a site is the index of its location among the program's, in digits."""
 
-AgentName: TypeAlias = tuple[str, int]  # with its number of ports
 Packed: TypeAlias = str  # a list of values as JSON, which keeps numbers exact
 
 
@@ -187,13 +187,5 @@ def unpack(packed: Packed) -> list[Any]:
     return [] if packed == "[]" else list(map(from_json, json_text.parse(Source("<packet>", packed))))
 
 
-def name_of(agent: Agent) -> AgentName:
-    return agent.name, len(agent.ports)
-
-
 def face_of(agent: Agent | None) -> AgentName | None:
     return name_of(agent) if agent else None
-
-
-def agent_named(program: Program, name: AgentName) -> Agent:
-    return built_in(*name) or program.agents[name[0]]
